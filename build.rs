@@ -1,0 +1,9 @@
+//! Generates the SentencePiece message types. protox compiles the schema, so no `protoc` is needed.
+
+const SCHEMA: &str = "proto/sentencepiece_model.proto";
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    println!("cargo::rerun-if-changed={SCHEMA}");
+    prost_build::Config::new().compile_fds(protox::compile([SCHEMA], ["proto"])?)?;
+    Ok(())
+}

@@ -1,0 +1,71 @@
+//! Results go to standard output; summaries, findings and progress go to standard error.
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+
+use anyhow::Context;
+use clap::builder::styling::{AnsiColor, Style};
+
+use crate::finding::Finding;
+use crate::text::printable;
+
+/// How much goes to standard error.
+#[derive(Clone, Copy, clap::Args)]
+pub(super) struct Console {
+    /// Print only warnings and errors
+    #[arg(short, long, conflicts_with = "verbose")]
+    pub(super) quiet: bool,
+    /// Also print notes: defaults that were used and repairs that are certain
+    #[arg(short, long)]
+    pub(super) verbose: bool,
+}
+
+impl Console {
+    pub(super) fn error(error: &anyhow::Error) {
+        labelled("error", AnsiColor::Red, format!("{error:#}"));
+    }
+
+    pub(super) fn warning(message: impl Display) {
+        labelled("warning", AnsiColor::Yellow, message);
+    }
+
+    /// Warnings always, and notes on request.
+    pub(super) fn findings(self, input: &str, findings: &[Finding]) {
+        for finding in findings {
+            if finding.is_warning() {
+                Self::warning(format!("{input}: {finding}"));
+            } else if self.verbose {
+                labelled("note", AnsiColor::Cyan, format!("{input}: {finding}"));
+            }
+        }
+    }
+
+    pub(super) fn summary(self, line: impl Display) {
+        if !self.quiet {
+            to_stderr(&printable(&line.to_string()));
+        }
+    }
+}
+
+fn labelled(label: &str, colour: AnsiColor, message: impl Display) {
+    let is_coloured = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    let style = if is_coloured { colour.on_default().bold() } else { Style::new() };
+    to_stderr(&format!("{style}{label}:{style:#} {}", printable(&message.to_string())));
+}
+
+/// One write, so that lines from several threads stay apart. A closed standard error is no reason to stop.
+fn to_stderr(line: &str) {
+    let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
+}
+
+/// Prints a result and a line end.
+pub(super) fn print(result: impl Display) -> anyhow::Result<()> {
+    io::stdout().write_all(format!("{result}\n").as_bytes()).context(STDOUT_FAILED)
+}
+
+pub(super) const STDOUT_FAILED: &str = "cannot write to standard output";
+
+/// Whether the reader of standard output went away, as `head` does.
+pub(super) fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}

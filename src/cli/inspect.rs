@@ -1,0 +1,85 @@
+//! `gguf2spm inspect INPUT`.
+
+use std::ffi::OsString;
+
+use super::SUCCESS;
+use super::console::print;
+use super::overrides::Overrides;
+use crate::summary::{Summary, text_handling};
+use crate::text::{counted, grouped, printable, quoted};
+use crate::tokenizer::Kind;
+
+/// Show what a tokenizer is, which outputs are possible, and all findings
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  gguf2spm inspect model.gguf\n  gguf2spm inspect model.gguf --json | jq .special_tokens.eos.id"
+)]
+pub(super) struct Args {
+    /// A GGUF file, tokenizer.json, tokenizer.model, tokenizer folder or URL; - for standard input
+    #[arg(value_hint = clap::ValueHint::AnyPath)]
+    input: OsString,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    overrides: Overrides,
+}
+
+pub(super) fn run(args: Args) -> anyhow::Result<u8> {
+    let input = args.overrides.open(&args.input, false)?;
+    let summary = Summary::of(&input);
+    print(if args.json { format!("{:#}", summary.to_json()) } else { readable(&summary) })?;
+    Ok(SUCCESS)
+}
+
+fn readable(summary: &Summary) -> String {
+    let tokenizer = &summary.input.main.tokenizer;
+    let vocab = &tokenizer.vocab;
+    let counts = Kind::ALL.map(|kind| (vocab.ids_of(kind).count(), kind.name().replace('_', "-")));
+    let counts: Vec<String> = counts
+        .iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, name)| format!("{} {name}", grouped(count)))
+        .collect();
+    let templates = tokenizer
+        .chat_templates
+        .iter()
+        .map(|template| format!("{} ({})", quoted(&template.name), counted(template.text.len(), "byte")));
+    let outputs = summary.refusals.iter().map(|(format, refusal)| {
+        format!(
+            "{:<5}{}",
+            format.name(),
+            refusal.as_ref().map_or("yes".into(), |error| format!("no: {}", error.message()))
+        )
+    });
+    let sections: [(&str, Vec<String>); 11] = [
+        ("input", vec![format!("{} ({})", summary.input.name, summary.input.format.name())]),
+        ("family", vec![tokenizer.family.name().chars().take(60).collect()]),
+        ("fingerprint", vec![summary.fingerprint.clone()]),
+        ("tokens", vec![format!("{}: {}", grouped(vocab.len()), counts.join(", "))]),
+        ("merges", tokenizer.family.merges().iter().map(|merges| grouped(merges.list.len())).collect()),
+        (
+            "special tokens",
+            tokenizer
+                .roles
+                .iter()
+                .map(|(role, id)| format!("{:<5}{id} {}", role.name(), quoted(vocab.text(id))))
+                .collect(),
+        ),
+        ("text handling", text_handling(tokenizer).iter().map(|(name, value)| format!("{name} = {value}")).collect()),
+        ("max length", tokenizer.max_length.iter().map(grouped).collect()),
+        ("chat templates", templates.collect()),
+        ("outputs", outputs.collect()),
+        ("findings", summary.findings.iter().map(|finding| format!("{}: {finding}", finding.level())).collect()),
+    ];
+    let mut lines = Vec::new();
+    for (title, rows) in sections {
+        let rows = if rows.is_empty() { vec!["none".to_owned()] } else { rows };
+        lines.extend(
+            rows.iter()
+                .enumerate()
+                .map(|(at, row)| format!("{:<16}{}", if at == 0 { title } else { "" }, printable(row))),
+        );
+    }
+    lines.join("\n")
+}

@@ -1,0 +1,87 @@
+//! The command line: flags, messages and exit codes. Each subcommand has a file.
+
+mod completions;
+mod console;
+mod convert;
+mod inspect;
+mod overrides;
+
+use std::ffi::OsString;
+use std::sync::Once;
+
+use clap::{Parser, Subcommand};
+
+use console::Console;
+
+const SUCCESS: u8 = 0;
+const FAILURE: u8 = 1;
+const USAGE: u8 = 2;
+
+/// Get a model's tokenizer back out of its GGUF file
+#[derive(Parser)]
+#[command(
+    name = "gguf2spm",
+    bin_name = "gguf2spm",
+    version,
+    args_conflicts_with_subcommands = true,
+    subcommand_negates_reqs = true,
+    arg_required_else_help = true,
+    after_help = convert::EXAMPLES
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    convert: convert::Args,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Inspect(inspect::Args),
+    Completions(completions::Args),
+}
+
+/// Runs the `gguf2spm` command and returns its exit code. The first argument is the program's name.
+///
+/// This is the one function that prints. It is here so that another program can be that command.
+pub fn run_command(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let cli = match Cli::try_parse_from(arguments) {
+        Ok(cli) => cli,
+        Err(error) => {
+            let _ = error.print();
+            return if error.use_stderr() { USAGE } else { SUCCESS };
+        }
+    };
+    silence_guarded_panics();
+    let (outcome, on_error) = match cli.command {
+        None => (convert::run(cli.convert), FAILURE),
+        Some(Command::Inspect(args)) => (inspect::run(args), FAILURE),
+        Some(Command::Completions(args)) => (completions::run(args), FAILURE),
+    };
+    match outcome {
+        Ok(code) => code,
+        Err(error) if console::is_closed_pipe(&error) => SUCCESS,
+        Err(error) => {
+            Console::error(&error);
+            if error.is::<Usage>() { USAGE } else { on_error }
+        }
+    }
+}
+
+/// Wrong usage that clap cannot see.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Usage(&'static str);
+
+/// A panic inside an engine is reported as an error, once.
+fn silence_guarded_panics() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        let report = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            if !crate::engine::is_guarded() {
+                report(panic);
+            }
+        }));
+    });
+}

@@ -1,0 +1,73 @@
+//! The flags that every command shares.
+
+use std::ffi::OsStr;
+
+use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
+
+use crate::input::Input;
+use crate::options::{Format, ModelType, Options};
+use crate::source::Location;
+use crate::tokenizer::pre_tokenizers::PreTokenizer;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Overrides")]
+pub(super) struct Overrides {
+    /// Keep the [PAD…] tokens that fill the vocabulary up to the model's size
+    #[arg(long)]
+    keep_padding: bool,
+    /// Whether a space is put before the text
+    #[arg(long, value_name = "BOOL", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    add_dummy_prefix: Option<bool>,
+    /// Whether spaces are trimmed and runs of them collapsed
+    #[arg(long, value_name = "BOOL", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    remove_extra_whitespaces: Option<bool>,
+    /// The algorithm of a SentencePiece vocabulary
+    #[arg(long, value_name = "TYPE", ignore_case = true, value_parser = parsed::<ModelType>(["bpe", "unigram", "char"]))]
+    model_type: Option<ModelType>,
+    /// The pre-tokenizer of a BPE vocabulary, such as gpt-2, llama-bpe or qwen2
+    #[arg(long, value_name = "NAME", value_parser = pre_name)]
+    pre: Option<String>,
+    /// Allow byte-level BPE as a SentencePiece model, whose ids differ on some texts
+    #[arg(long)]
+    approximate: bool,
+}
+
+impl Overrides {
+    pub(super) fn options(&self, strict: bool) -> Options {
+        let &Self { keep_padding, add_dummy_prefix, remove_extra_whitespaces, model_type, approximate, .. } = self;
+        Options {
+            keep_padding,
+            add_dummy_prefix,
+            remove_extra_whitespaces,
+            model_type,
+            pre: self.pre.clone(),
+            approximate,
+            strict,
+        }
+    }
+
+    /// Reads the input that a command-line argument names.
+    pub(super) fn open(&self, argument: &OsStr, strict: bool) -> crate::error::Result<Input> {
+        Input::open(&Location::from_argument(argument), &self.options(strict))
+    }
+}
+
+/// The parser of `--to`.
+pub(super) fn format_parser() -> impl TypedValueParser<Value = Format> {
+    parsed(Format::ALL.map(Format::name))
+}
+
+fn parsed<T>(names: [&'static str; 3]) -> impl TypedValueParser<Value = T>
+where
+    T: std::str::FromStr<Err = crate::Error> + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(names).try_map(|name| name.parse::<T>())
+}
+
+fn pre_name(name: &str) -> Result<String, String> {
+    PreTokenizer::named(name).map(|pre| pre.name.to_owned()).ok_or_else(|| {
+        let mut names: Vec<&str> = PreTokenizer::all().map(|pre| pre.name).collect();
+        names.sort_unstable();
+        format!("the known names are {}", names.join(", "))
+    })
+}

@@ -1,0 +1,173 @@
+//! What a conversion assumed or repaired.
+
+use std::fmt;
+
+use serde_json::{Value, json};
+
+use crate::text::printable;
+
+/// Something that the input left open or had wrong, and what was done about it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Finding {
+    code: Code,
+    level: Level,
+    message: String,
+    flag: Option<&'static str>,
+}
+
+/// Whether a [`Finding`] can change token ids.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Level {
+    /// The format's default, or a repair whose result is certain.
+    Note,
+    /// A guess that can change ids.
+    Warning,
+}
+
+macro_rules! codes {
+    ($($variant:ident => $name:literal,)*) => {
+        /// The stable name of a finding. docs/findings.md explains each.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(crate) enum Code { $($variant,)* }
+
+        impl Code {
+            #[cfg(test)]
+            const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+        }
+    };
+}
+
+codes! {
+    AddedIdIgnored => "added-id-ignored",
+    Approximate => "approximate",
+    ByteFallbackOff => "byte-fallback-off",
+    BytesRetyped => "bytes-retyped",
+    CaseInferred => "case-inferred",
+    CharsmapDecoded => "charsmap-decoded",
+    ControlsRestored => "controls-restored",
+    DummyPrefixAssumed => "dummy-prefix-assumed",
+    EmbeddedJson => "embedded-json",
+    EnginesDiffer => "engines-differ",
+    FamilyRelabelled => "family-relabelled",
+    IdsMissing => "ids-missing",
+    JsonRepaired => "json-repaired",
+    LeadingSpace => "leading-space",
+    MergesDerived => "merges-derived",
+    MergesDropped => "merges-dropped",
+    ModelTypeInferred => "model-type-inferred",
+    NormalizerAssumed => "normalizer-assumed",
+    NulStandIn => "nul-stand-in",
+    OverrideUnused => "override-unused",
+    PaddingDropped => "padding-dropped",
+    PaddingKept => "padding-kept",
+    PreInferred => "pre-inferred",
+    PreUnverified => "pre-unverified",
+    ScoresFromMerges => "scores-from-merges",
+    ScoresNotFinite => "scores-not-finite",
+    ScoresRebuilt => "scores-rebuilt",
+    SpacesEscaped => "spaces-escaped",
+    SpecialInferred => "special-inferred",
+    SpecialRetyped => "special-retyped",
+    SpecialUnreported => "special-unreported",
+    SpecialUnset => "special-unset",
+    StaleFile => "stale-file",
+    StripRestored => "strip-restored",
+    TokenRetired => "token-retired",
+    TokensRenamed => "tokens-renamed",
+    TokensRestored => "tokens-restored",
+    TypesUndefined => "types-undefined",
+    UnknownAdded => "unknown-added",
+    UnknownRetyped => "unknown-retyped",
+    UserDefinedRestored => "user-defined-restored",
+    WhitespaceRestored => "whitespace-restored",
+    WrappingAssumed => "wrapping-assumed",
+}
+
+impl Finding {
+    /// A name for this kind of finding that never changes, such as `padding-dropped`.
+    pub fn code(&self) -> &str {
+        self.code.name()
+    }
+
+    /// Whether it can change token ids.
+    pub fn level(&self) -> Level {
+        self.level
+    }
+
+    /// One line for people. Its wording can change between releases.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// The command-line flag that overrides it, if there is one.
+    pub fn flag(&self) -> Option<&str> {
+        self.flag
+    }
+
+    pub(crate) fn new(level: Level, code: Code, message: impl AsRef<str>) -> Self {
+        Self { code, level, message: printable(message.as_ref()), flag: None }
+    }
+
+    pub(crate) fn note(code: Code, message: impl AsRef<str>) -> Self {
+        Self::new(Level::Note, code, message)
+    }
+
+    pub(crate) fn warning(code: Code, message: impl AsRef<str>) -> Self {
+        Self::new(Level::Warning, code, message)
+    }
+
+    pub(crate) fn with_flag(self, flag: &'static str) -> Self {
+        Self { flag: Some(flag), ..self }
+    }
+
+    pub(crate) fn is(&self, code: Code) -> bool {
+        self.code == code
+    }
+
+    pub(crate) fn is_warning(&self) -> bool {
+        self.level == Level::Warning
+    }
+
+    /// The form that every JSON report uses.
+    pub(crate) fn to_json(&self) -> Value {
+        json!({"code": self.code(), "level": self.level.to_string(), "message": self.message, "flag": self.flag})
+    }
+}
+
+impl fmt::Display for Level {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Note => "note",
+            Self::Warning => "warning",
+        })
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)?;
+        if let Some(flag) = self.flag {
+            write!(f, " (override with {flag})")?;
+        }
+        write!(f, " [{}]", self.code())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Code;
+
+    #[test]
+    fn the_manual_lists_exactly_these_codes() {
+        let manual = std::fs::read_to_string("docs/findings.md").unwrap();
+        let rows = manual.lines().filter_map(|line| line.strip_prefix("| `")?.split('`').next());
+        let mut listed: Vec<&str> = rows.collect();
+        listed.sort_unstable();
+        assert_eq!(listed, Code::ALL.iter().map(|code| code.name()).collect::<Vec<_>>());
+    }
+}

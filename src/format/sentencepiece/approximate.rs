@@ -1,0 +1,45 @@
+//! Byte-level BPE as a SentencePiece model.
+//!
+//! A charsmap spells each byte as byte-level BPE does, and a denormalizer undoes that. What cannot
+//! be expressed is the split before merging, so a few merges cross boundaries that it would set.
+
+use std::borrow::Cow;
+
+use prost::Message;
+
+use super::specs;
+use super::write::{Model, append_unknown};
+use crate::finding::{Code, Finding};
+use crate::tokenizer::{Algorithm, Charsmap, Kind, Merges, Pieces, Tokenizer, byte_alphabet, flaws};
+
+pub(super) fn model(tokenizer: &Tokenizer, merges: &Merges, findings: &mut Vec<Finding>) -> Model<'static> {
+    let message = "byte-level BPE is only approximated: some texts get other ids than the model was trained on; tokenizer.json is exact";
+    findings.push(Finding::warning(Code::Approximate, message));
+
+    let mut vocab = tokenizer.vocab.clone();
+    let last = merges.list.len() as f32;
+    for (id, rank) in vocab.ids().zip(merges.first_ranks(vocab.len())) {
+        // The patterns leave the last space of a run to the next word. Merging such tokens last imitates that.
+        let ends_in_space = rank.is_some() && vocab.str(id).ends_with(byte_alphabet::SPACE);
+        vocab.set_score(id, -(rank.map_or(last, |rank| rank as f32) + if ends_in_space { last + 1.0 } else { 0.0 }));
+        // Added tokens are matched in text, which CONTROL pieces are not.
+        if tokenizer.added(id).is_some() {
+            vocab.set_kind(id, Kind::UserDefined);
+        } else if vocab.kind(id) != Kind::Unused {
+            vocab.set_kind(id, Kind::Normal);
+        }
+    }
+    flaws::retire(&mut vocab, true, findings);
+    append_unknown(&mut vocab, findings);
+
+    // A charsmap cannot hold NUL, which therefore becomes the unknown piece.
+    let spellings =
+        (1..=u8::MAX).map(|byte| (vec![byte], byte_alphabet::CHARS[usize::from(byte)].to_string().into_bytes()));
+    let rules = spellings.filter(|(byte, spelled)| byte != spelled);
+    let pieces = Pieces { charsmap: Some(Charsmap::compile(rules.clone())), ..Pieces::plain(Algorithm::ScoredBpe) };
+    let mut specs = specs::assemble(&vocab, vocab.len(), &pieces, tokenizer.roles, findings);
+    specs.normalizer_spec = Some(specs::charsmap_only(pieces.charsmap.as_ref()));
+    specs.denormalizer_spec =
+        Some(specs::charsmap_only(Some(&Charsmap::compile(rules.map(|(byte, spelled)| (spelled, byte))))));
+    Model { len: vocab.len(), vocab: Cow::Owned(vocab), specs: specs.encode_to_vec() }
+}

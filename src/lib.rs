@@ -1,0 +1,61 @@
+//! Gets a model's tokenizer back out of its GGUF file, as a SentencePiece `tokenizer.model`, a
+//! Hugging Face `tokenizer.json` or a folder for transformers.
+//!
+//! ```
+//! # let folder = tempfile::tempdir()?;
+//! # let output = folder.path().join("tokenizer.model");
+//! let tokenizer = gguf2spm::Tokenizer::open("testdata/llama.gguf")?;
+//! let findings = tokenizer.save(&output, gguf2spm::Format::SentencePiece)?;
+//! findings.iter().for_each(|finding| eprintln!("{}: {finding}", finding.level()));
+//! # assert!(output.is_file());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! A GGUF does not hold everything, so each conversion returns [`Finding`]s: what it assumed or
+//! repaired. One at [`Level::Warning`] is a guess that can change ids, and [`Options`] overrides it.
+//!
+//! # Features
+//!
+//! All are on by default. A program that only converts local files needs none.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `remote` | `https://` and `hf://` inputs |
+//! | `engines` | a check that `tokenizers` loads the stages of a `tokenizer.json` input |
+//! | `cli` | the `gguf2spm` command, and both of the above |
+
+// The way through, which docs/architecture.md describes:
+//
+//   source ──▶ format::*::read ──▶ restore ──▶ [prune] ──▶ format::*::write ──▶ output
+//
+// `tokenizer` is the type that they pass along. `input` and `output` wire up the two halves.
+
+// Parts of the core serve only the commands.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
+mod api;
+#[cfg(feature = "engines")]
+mod engine;
+mod error;
+mod finding;
+mod fingerprint;
+mod format;
+mod input;
+mod limits;
+mod options;
+mod output;
+mod restore;
+mod source;
+mod summary;
+mod text;
+mod tokenizer;
+
+#[cfg(feature = "cli")]
+mod cli;
+
+pub use api::Tokenizer;
+#[cfg(feature = "cli")]
+pub use cli::run_command;
+pub use error::{Error, ErrorKind};
+pub use finding::{Finding, Level};
+pub use options::{Format, ModelType, Options};

@@ -1,0 +1,52 @@
+//! The limits on input, all well above real files. docs/limits.md lists them for users.
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::text::grouped;
+
+/// An upper bound, and what it counts.
+#[derive(Clone, Copy)]
+pub(crate) struct Limit {
+    pub(crate) max: usize,
+    what: &'static str,
+}
+
+const MIB: usize = 1 << 20;
+
+/// A GGUF up to its last key, or a whole tokenizer.json or tokenizer.model.
+/// It also lets every position in a file fit a `u32`.
+pub(crate) const HEADER_BYTES: Limit = Limit { max: 192 * MIB, what: "bytes of tokenizer data" };
+pub(crate) const KEYS: Limit = Limit { max: 1 << 21, what: "keys" };
+pub(crate) const KEY_BYTES: Limit = Limit { max: 65_535, what: "bytes in a key's name" };
+pub(crate) const ARRAY_DEPTH: Limit = Limit { max: 16, what: "levels of nested arrays" };
+pub(crate) const ARRAY_ITEMS: Limit = Limit { max: 1 << 24, what: "items in one array" };
+pub(crate) const TOKENS: Limit = Limit { max: 1 << 22, what: "tokens" };
+pub(crate) const MERGES: Limit = Limit { max: 1 << 24, what: "merges" };
+pub(crate) const CHARSMAP_BYTES: Limit = Limit { max: 2 * MIB, what: "bytes of charsmap" };
+pub(crate) const TOKENIZER_KEYS: Limit = Limit { max: 4096, what: "tokenizer keys" };
+pub(crate) const SPEC_BYTES: Limit = Limit { max: 4 * MIB, what: "bytes in one SentencePiece piece or spec" };
+/// JSON that is held as a tree, which takes many times its size.
+pub(crate) const SETTINGS_BYTES: Limit = Limit { max: 8 * MIB, what: "bytes of JSON settings" };
+/// An engine needs some hundred bytes of memory for each byte of the line that it encodes.
+pub(crate) const LINE_BYTES: Limit = Limit { max: MIB, what: "bytes in one line" };
+
+impl Limit {
+    /// `count` as a `usize`, if it is within the limit.
+    pub(crate) fn check(self, count: u64) -> Result<usize> {
+        if count <= self.max as u64 { Ok(count as usize) } else { Err(self.exceeded(&format!("{} ", grouped(count)))) }
+    }
+
+    /// Like [`check`](Self::check), for a count that is still growing.
+    pub(crate) fn check_so_far(self, count: usize) -> Result<()> {
+        if count <= self.max { Ok(()) } else { Err(self.exceeded("too many ")) }
+    }
+
+    #[cold]
+    fn exceeded(self, amount: &str) -> Error {
+        let message = format!(
+            "it has {amount}{}, past the limit of {}; check that this is the right file and that it is whole",
+            self.what,
+            grouped(self.max)
+        );
+        Error::new(ErrorKind::TooLarge, message)
+    }
+}

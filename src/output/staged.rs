@@ -1,0 +1,128 @@
+//! Files that appear whole or not at all.
+//!
+//! Nothing is synced to disk: that would cost more than the conversion, and only a power cut needs it.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use tempfile::{Builder, TempPath};
+
+use crate::error::{Error, ErrorKind, Result};
+
+/// A file that is written in full but not yet in its place. Dropping it leaves nothing behind.
+pub(crate) struct Staged {
+    path: PathBuf,
+    place: Place,
+}
+
+enum Place {
+    /// A file without a name, which even a kill cannot leave behind.
+    #[cfg(target_os = "linux")]
+    Unnamed(File),
+    /// A hidden file beside the target.
+    Beside(TempPath),
+    /// A device or a pipe, which has been written to directly.
+    Delivered,
+}
+
+/// The file that a link leads to, so that writing keeps the link, as `cp` does.
+pub(super) fn follow_link(path: &Path) -> PathBuf {
+    let target = path.is_symlink().then(|| path.canonicalize().ok()).flatten();
+    target.unwrap_or_else(|| path.to_owned())
+}
+
+impl Staged {
+    /// Makes missing parent folders, and stages what `content` writes.
+    pub(crate) fn write(path: &Path, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Self> {
+        let existing = fs::metadata(path).ok();
+        let names_folder = path.as_os_str().to_string_lossy().ends_with(std::path::is_separator);
+        let place = if names_folder || existing.as_ref().is_some_and(fs::Metadata::is_dir) {
+            Err(Error::new(ErrorKind::Io, "it is a folder; name a file in it, or pass --to hf to write a folder"))
+        } else {
+            fill(path, existing, content).map_err(Error::writing)
+        };
+        Ok(Self { path: path.to_owned(), place: place.map_err(|error| error.in_file(path.display()))? })
+    }
+
+    /// Puts the file in its place, replacing what was there.
+    pub(crate) fn publish(self) -> Result<()> {
+        let outcome = match self.place {
+            #[cfg(target_os = "linux")]
+            Place::Unnamed(file) => unnamed::publish(&file, &self.path),
+            Place::Beside(temporary) => temporary.persist(&self.path).map_err(io::Error::from),
+            Place::Delivered => Ok(()),
+        };
+        outcome.map_err(|error| Error::writing(error).in_file(self.path.display()))
+    }
+}
+
+fn fill(
+    path: &Path,
+    existing: Option<fs::Metadata>,
+    content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<Place> {
+    match &existing {
+        Some(metadata) if !metadata.is_file() => {
+            return content(&mut File::options().write(true).open(path)?).map(|()| Place::Delivered);
+        }
+        Some(metadata) if metadata.permissions().readonly() => {
+            return Err(io::Error::new(io::ErrorKind::PermissionDenied, "the file is read-only"));
+        }
+        Some(_) => {}
+        None => fs::create_dir_all(folder_of(path))?,
+    }
+    let complete = |file: &mut File| {
+        existing.map_or(Ok(()), |metadata| file.set_permissions(metadata.permissions()))?;
+        content(file)
+    };
+    #[cfg(target_os = "linux")]
+    if let Some(mut file) = unnamed::create(folder_of(path)) {
+        return complete(&mut file).map(|()| Place::Unnamed(file));
+    }
+    let mut temporary = hidden().make_in(folder_of(path), |name| File::create_new(name))?;
+    complete(temporary.as_file_mut())?;
+    Ok(Place::Beside(temporary.into_temp_path()))
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+fn hidden() -> Builder<'static, 'static> {
+    let mut builder = Builder::new();
+    builder.prefix(".gguf2spm-").suffix(".tmp");
+    builder
+}
+
+#[cfg(target_os = "linux")]
+mod unnamed {
+    use std::fs::File;
+    use std::io;
+    use std::os::fd::AsRawFd;
+    use std::path::Path;
+
+    use rustix::fs::{AtFlags, CWD, Mode, OFlags};
+
+    const DESCRIPTORS: &str = "/proc/self/fd";
+
+    /// `None` where the file system or a missing `/proc` rules it out.
+    pub(super) fn create(folder: &Path) -> Option<File> {
+        let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
+        let descriptor = Path::new(DESCRIPTORS).exists().then(|| rustix::fs::open(folder, flags, Mode::from(0o666)))?;
+        descriptor.ok().map(File::from)
+    }
+
+    pub(super) fn publish(file: &File, path: &Path) -> io::Result<()> {
+        let source = format!("{DESCRIPTORS}/{}", file.as_raw_fd());
+        let link =
+            |name: &Path| rustix::fs::linkat(CWD, &source, CWD, name, AtFlags::SYMLINK_FOLLOW).map_err(io::Error::from);
+        match link(path) {
+            // A link cannot replace a file; a rename can.
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+                Ok(super::hidden().make_in(super::folder_of(path), link)?.persist(path)?)
+            }
+            outcome => outcome,
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! The `<0xHH>` tokens of byte fallback.
+
+use super::Repair;
+use crate::error::Result;
+use crate::finding::Code;
+use crate::text::counted;
+use crate::tokenizer::{Id, Kind, byte_token_name};
+
+/// Byte fallback needs all 256 tokens, typed BYTE and spelled in upper case. Otherwise none may be BYTE.
+pub(super) fn restore_fallback(repair: &mut Repair) -> Result<()> {
+    let Some(pieces) = repair.tokenizer.family.pieces_mut() else { return Ok(()) };
+    let (vocab, index) = (&mut repair.tokenizer.vocab, &mut repair.index);
+    let find = |byte| {
+        let name = byte_token_name(byte);
+        let mut upper = name;
+        upper.make_ascii_uppercase();
+        [&name[..], &name.to_ascii_lowercase(), &upper].into_iter().find_map(|text| index.get(vocab, text))
+    };
+    let found: Vec<Id> = (0..=u8::MAX).filter_map(find).collect();
+    pieces.byte_fallback = found.len() == 256;
+
+    let mut strays: Vec<Id> = vocab.ids_of(Kind::Byte).collect();
+    if pieces.byte_fallback {
+        strays.retain(|id| !found.contains(id));
+        let mut mended = 0;
+        for (byte, id) in (0..=u8::MAX).zip(found) {
+            let renamed = index.rename(vocab, id, &byte_token_name(byte));
+            mended += usize::from(renamed || vocab.kind(id) != Kind::Byte);
+            vocab.set_kind(id, Kind::Byte);
+        }
+        if mended > 0 {
+            repair.note(Code::BytesRetyped, format!("{} typed BYTE and spelled <0xHH>", counted(mended, "byte token")));
+        }
+        if !strays.is_empty() {
+            let message =
+                format!("{} typed BYTE without being a byte; now unused", repair.tokenizer.vocab.describe(&strays));
+            repair.note(Code::BytesRetyped, message);
+        }
+    } else if !strays.is_empty() || found.len() > 128 {
+        let message = format!(
+            "only {} of the 256 byte tokens exist, so byte fallback is off and rare characters become unknown",
+            found.len()
+        );
+        repair.warn(Code::ByteFallbackOff, message);
+        strays.extend(found);
+    }
+    for id in strays {
+        repair.tokenizer.vocab.set_kind(id, Kind::Unused);
+    }
+    Ok(())
+}

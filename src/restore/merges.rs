@@ -1,0 +1,90 @@
+//! The merge list, and the tokens that it does not account for.
+
+use super::Repair;
+use crate::error::{Error, Result};
+use crate::finding::Code;
+use crate::tokenizer::pre_tokenizers::IDS_ARE_RANKS;
+use crate::tokenizer::{ByteLevel, Family, Id, Kind, Merges, Splitting, byte_alphabet, ranks};
+
+/// Turns the merges' texts into ids. tokenizers refuses a merge whose half or result is no token.
+pub(super) fn resolve(repair: &mut Repair) -> Result<()> {
+    let texts = &repair.clues.merges;
+    if texts.spans.is_empty() {
+        return derive_missing(repair);
+    }
+    let spaces_are_mapped = !matches!(repair.tokenizer.family, Family::ByteLevel(_));
+    let Some(merges) = repair.tokenizer.family.merges_mut() else { return Ok(()) };
+    let (vocab, index) = (&repair.tokenizer.vocab, &repair.index);
+    let (mut joined, mut dropped, mut first_dropped) = (Vec::new(), 0, None);
+    merges.list.reserve(texts.spans.len());
+    for text in texts.iter() {
+        // The first byte can itself be a space.
+        let cut = text.iter().skip(1).position(|&byte| byte == b' ').map(|at| at + 1);
+        let pushed = cut.and_then(|cut| {
+            let halves = [&text[..cut], &text[cut + 1..]];
+            merges.push(vocab, index, halves, &mut joined).or_else(|| {
+                // The converter spells a space inside a half as `Ġ`, whatever the alphabet.
+                let [left, right] = halves.map(|half| String::from_utf8_lossy(half).replace(byte_alphabet::SPACE, " "));
+                spaces_are_mapped
+                    .then(|| merges.push(vocab, index, [left.as_bytes(), right.as_bytes()], &mut joined))?
+            })
+        });
+        if pushed.is_none() {
+            dropped += 1;
+            first_dropped.get_or_insert(text);
+        }
+    }
+    repair.findings.extend(first_dropped.map(|first| Merges::dropped(dropped, first)));
+    Ok(())
+}
+
+/// Only a tiktoken vocabulary, whose ids are its ranks, can do without merges.
+fn derive_missing(repair: &mut Repair) -> Result<()> {
+    let tokenizer = &mut *repair.tokenizer;
+    let ids_are_ranks = matches!(&tokenizer.family, Family::ByteLevel(ByteLevel { splitting: Splitting::Named(pre), .. }) if pre.has(IDS_ARE_RANKS));
+    let (vocab, Some(merges)) = (&mut tokenizer.vocab, tokenizer.family.merges_mut()) else { return Ok(()) };
+    if ids_are_ranks {
+        for id in vocab.ids() {
+            vocab.set_score(id, -(id as f32));
+        }
+        merges.list = ranks::merges_from_scores(vocab, &repair.index)?;
+        repair
+            .note(Code::MergesDerived, "the file has no merges; they are derived from the ids, as tiktoken ranks them");
+    } else if vocab.ids_of(Kind::Normal).any(|id| vocab.str(id).chars().count() > 1 && !vocab.looks_special(id)) {
+        return Err(Error::invalid(
+            "it is BPE without merges (tokenizer.ggml.merges), which cannot be rebuilt; \
+             convert the model again, or use its own tokenizer.json",
+        ));
+    }
+    Ok(())
+}
+
+/// A NORMAL token that no merge yields was once an added token.
+/// Early converters typed no token as special, and Gemma 4's lose the mark on runs of newlines.
+pub(super) fn restore_unmerged(repair: &mut Repair) -> Result<()> {
+    let (vocab, family) = (&mut repair.tokenizer.vocab, &repair.tokenizer.family);
+    let Some(merges) = family.merges() else { return Ok(()) };
+    let (kind, candidates): (Kind, Vec<Id>) = if family.pieces().is_some() {
+        let is_newline_run = |text: &[u8]| text.len() > 1 && text.iter().all(|&byte| byte == b'\n');
+        (Kind::UserDefined, vocab.ids_of(Kind::Normal).filter(|&id| is_newline_run(vocab.text(id))).collect())
+    } else if vocab.ids_of(Kind::Control).all(|id| repair.tokenizer.roles.has(id))
+        && vocab.ids_of(Kind::UserDefined).next().is_none()
+    {
+        (Kind::Control, vocab.ids_of(Kind::Normal).filter(|&id| vocab.looks_special(id)).collect())
+    } else {
+        return Ok(());
+    };
+    if candidates.is_empty() {
+        return Ok(());
+    }
+    let ranks = merges.first_ranks(vocab.len());
+    let unmerged: Vec<Id> = candidates.into_iter().filter(|&id| ranks[id as usize].is_none()).collect();
+    for &id in &unmerged {
+        vocab.set_kind(id, kind);
+    }
+    if !unmerged.is_empty() {
+        let message = format!("{} that no merge yields taken for added tokens", vocab.describe(&unmerged));
+        repair.warn(Code::ControlsRestored, message);
+    }
+    Ok(())
+}

@@ -1,0 +1,164 @@
+//! Scores: what they say about the algorithm and the types, and what to do when they are gone.
+
+use super::Repair;
+use crate::error::{Error, Result};
+use crate::finding::{Code, Finding, Level};
+use crate::options::ModelType;
+use crate::tokenizer::{Algorithm, Id, Kind, Merges, SPACE, Vocab};
+
+/// What Llama's and Mistral's runs of spaces score, so that they merge last.
+const MERGES_LAST: f32 = -1e9;
+
+/// Scripts that extend a vocabulary score thousands of ordinary pieces 0. No model has this many markers.
+const MOST_MARKERS: usize = 1000;
+
+/// How many tokens are enough to tell log-probabilities from ranks.
+const SAMPLE: usize = 1024;
+
+fn normal_scores(vocab: &Vocab) -> impl Iterator<Item = f32> + Clone + '_ {
+    vocab.ids_of(Kind::Normal).map(|id| vocab.score(id))
+}
+
+/// Why the scores say nothing of the merge order, if so.
+fn loss(repair: &Repair) -> Option<&'static str> {
+    let scores = normal_scores(&repair.tokenizer.vocab);
+    let mut pairs = scores.clone().zip(scores.skip(1)).peekable();
+    pairs.peek()?;
+    if !repair.clues.has_scores {
+        Some("absent")
+    } else if pairs.clone().all(|(a, b)| a == b) {
+        Some("all equal")
+    } else {
+        // Ollama's converter writes the id.
+        pairs.all(|(a, b)| a < b).then_some("rising with the id")
+    }
+}
+
+/// sentencepiece refuses a unigram model with such a score, and JSON cannot spell it.
+pub(super) fn make_finite(repair: &mut Repair) -> Result<()> {
+    let vocab = &mut repair.tokenizer.vocab;
+    if repair.tokenizer.family.pieces().is_none()
+        || vocab.scores().iter().fold(true, |all, score| all & score.is_finite())
+    {
+        return Ok(());
+    }
+    let (finite, broken): (Vec<Id>, Vec<Id>) = vocab.ids().partition(|&id| vocab.score(id).is_finite());
+    let lowest = finite.iter().map(|&id| vocab.score(id)).fold(-1.0, f32::min);
+    for &id in &broken {
+        vocab.set_score(id, if vocab.score(id) == f32::INFINITY { 0.0 } else { lowest });
+    }
+    let message = format!("{} had no finite score and got one from the end of the range", vocab.describe(&broken));
+    repair.warn(Code::ScoresNotFinite, message);
+    Ok(())
+}
+
+/// The converter labels every SentencePiece model `llama`. BPE's scores are whole ranks; other models' are not.
+pub(super) fn infer_model_type(repair: &mut Repair) -> Result<()> {
+    let Some(pieces) = repair.tokenizer.family.pieces_mut() else { return Ok(()) };
+    if let Some(model_type) = repair.options.model_type {
+        if model_type != ModelType::Bpe || !matches!(pieces.algorithm, Algorithm::RankedBpe(_)) {
+            pieces.algorithm = super::overrides::algorithm(model_type);
+        }
+        return Ok(());
+    }
+    let vocab = &repair.tokenizer.vocab;
+    let sample: Vec<f32> = normal_scores(vocab).filter(|&score| score != 0.0).take(SAMPLE).collect();
+    let fractional = sample.iter().filter(|&&score| score < 0.0 && score != score as i64 as f32).count();
+    let varied = sample.iter().any(|&score| score != sample[0]);
+    if !matches!(pieces.algorithm, Algorithm::ScoredBpe) || fractional * 4 <= sample.len() * 3 || !varied {
+        return Ok(());
+    }
+    let characters_only =
+        vocab.ids_of(Kind::Normal).all(|id| vocab.str(id).chars().count() == 1 || vocab.looks_special(id));
+    let (algorithm, name) =
+        if characters_only { (Algorithm::Char, "character") } else { (Algorithm::Unigram, "unigram") };
+    pieces.algorithm = algorithm;
+    let message =
+        format!("the file says BPE, but its scores are those of a {name} model; any charsmap that it had is lost");
+    repair.findings.push(Finding::warning(Code::ModelTypeInferred, message).with_flag("--model-type"));
+    Ok(())
+}
+
+/// A file made from tokenizer.json has no scores. Its merges give the order, or else its ids do.
+pub(super) fn rebuild_lost(repair: &mut Repair) -> Result<()> {
+    let has_merges = !repair.clues.merges.spans.is_empty();
+    let loss = loss(repair);
+    let Some(pieces) = repair.tokenizer.family.pieces_mut() else { return Ok(()) };
+    if matches!(pieces.algorithm, Algorithm::RankedBpe(_)) && !has_merges {
+        pieces.algorithm = Algorithm::ScoredBpe;
+    }
+    let Some(loss) = loss else { return Ok(()) };
+    match pieces.algorithm {
+        Algorithm::ScoredBpe if has_merges => {
+            pieces.algorithm = Algorithm::RankedBpe(Merges::default());
+            repair.warn(
+                Code::ScoresFromMerges,
+                format!("the scores are {loss}; the merge order is rebuilt from the file's merges"),
+            );
+        }
+        Algorithm::ScoredBpe => {
+            let vocab = &mut repair.tokenizer.vocab;
+            for id in vocab.ids() {
+                let text = vocab.text(id);
+                let only_spaces = text.chunks(SPACE.len()).all(|chunk| chunk == SPACE.as_bytes());
+                let score = if only_spaces { MERGES_LAST } else { -(id as f32) };
+                vocab.set_score(id, if matches!(vocab.kind(id), Kind::Normal | Kind::Unused) { score } else { 0.0 });
+            }
+            let message = format!(
+                "the scores are {loss}; the merge order is rebuilt from the ids, which is right unless the vocabulary was extended or reordered"
+            );
+            repair.warn(Code::ScoresRebuilt, message);
+        }
+        Algorithm::Unigram => {
+            return Err(Error::unsupported(format!(
+                "its scores are {loss}, and a unigram model's cannot be rebuilt; use the model's own tokenizer files, or --model-type bpe if it is BPE"
+            )));
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+/// The converter writes USER_DEFINED pieces as NORMAL. Their score of +0.0 gives them away:
+/// a trained piece scores -0.0 or less.
+pub(super) fn restore_user_defined(repair: &mut Repair) -> Result<()> {
+    let is_bpe = match repair.tokenizer.family.algorithm() {
+        Some(Algorithm::ScoredBpe) => true,
+        Some(Algorithm::Unigram | Algorithm::Char) => false,
+        _ => return Ok(()),
+    };
+    let vocab = &repair.tokenizer.vocab;
+    let mut zeros: Vec<Id> = vocab.ids_scoring(0.0).filter(|&id| vocab.kind(id) == Kind::Normal).collect();
+    if zeros.is_empty() || normal_scores(vocab).any(|score| score > 0.0) {
+        return Ok(());
+    }
+    let Some(first_trained) = vocab.ids_of(Kind::Normal).find(|id| zeros.binary_search(id).is_err()) else {
+        return Ok(());
+    };
+    // A writer that stores whole numbers loses the sign of the first merge's -0.0.
+    if is_bpe && vocab.ids_scoring(-0.0).all(|id| vocab.kind(id) != Kind::Normal) {
+        let precedes_second = |id: Id| (id as usize + 1) < vocab.len() && vocab.score(id + 1) == -1.0;
+        let first_merge = zeros.iter().rposition(|&id| vocab.str(id).chars().count() <= 2 && precedes_second(id));
+        first_merge.map(|at| zeros.remove(at));
+    }
+    let Some(&last) = zeros.last() else { return Ok(()) };
+    let tokens = vocab.describe(&zeros);
+    // The trainer puts its user-defined symbols first. Anything later was edited in.
+    let level = if last < first_trained { Level::Note } else { Level::Warning };
+    if level == Level::Warning && zeros.len() > MOST_MARKERS {
+        repair.warn(
+            Code::UserDefinedRestored,
+            format!("{tokens} score 0; so many are taken for an extended vocabulary and stay NORMAL"),
+        );
+        return Ok(());
+    }
+    for id in zeros {
+        repair.tokenizer.vocab.set_kind(id, Kind::UserDefined);
+    }
+    repair.findings.push(Finding::new(
+        level,
+        Code::UserDefinedRestored,
+        format!("{tokens} with a score of +0.0 typed USER_DEFINED"),
+    ));
+    Ok(())
+}

@@ -1,0 +1,144 @@
+//! Running BPE on a token's own text.
+//!
+//! Whenever a text yields a token, the merges inside that token are the ones that its own text
+//! takes. So one run per token tells whether the token can be reached, through which tokens, and
+//! which of the merges that yield it is the one that fires.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use foldhash::HashMap;
+
+use super::index::Index;
+use super::merges::Merges;
+use super::vocab::{Id, Kind, Vocab};
+
+/// Stands for a character that is no token.
+const NO_TOKEN: Id = Id::MAX;
+const NONE: usize = usize::MAX;
+
+/// What decides which neighbours are joined.
+enum Rule<'a> {
+    Scores,
+    Ranks { merges: &'a Merges, by_pair: HashMap<(Id, Id), (u32, Id)> },
+}
+
+#[derive(Clone, Copy)]
+struct Symbol {
+    id: Id,
+    start: usize,
+    end: usize,
+    previous: usize,
+    next: usize,
+}
+
+/// The course of BPE on one token.
+#[derive(Default)]
+pub(crate) struct Trace {
+    /// Every token that appeared on the way, its characters included.
+    pub(crate) parts: Vec<Id>,
+    /// The text ended as the token itself.
+    pub(crate) reached: bool,
+    /// The last merge: its halves, if both are tokens.
+    pub(crate) halves: Option<(Id, Id)>,
+    /// The last merge's rank, in a merge list.
+    pub(crate) rank: u32,
+}
+
+/// Traces one token after another, reusing its buffers.
+pub(crate) struct Tracer<'a> {
+    vocab: &'a Vocab,
+    index: &'a Index,
+    rule: Rule<'a>,
+    symbols: Vec<Symbol>,
+    /// Priority, left symbol, where the pair ends in the text, and result. Leftmost wins a tie.
+    queue: BinaryHeap<Reverse<(u32, usize, usize, Id)>>,
+    trace: Trace,
+}
+
+impl<'a> Tracer<'a> {
+    /// Follows `merges` as tokenizers does, or without them the scores as sentencepiece does.
+    pub(crate) fn new(vocab: &'a Vocab, index: &'a Index, merges: Option<&'a Merges>) -> Self {
+        let rule = merges.map_or(Rule::Scores, |merges| {
+            // Of two identical merges, tokenizers keeps the later.
+            let ranked = merges.list.iter().zip(0..);
+            let by_pair = ranked.map(|(merge, rank)| ((merge.left, merge.right), (rank, merge.result))).collect();
+            Rule::Ranks { merges, by_pair }
+        });
+        Self { vocab, index, rule, symbols: Vec::new(), queue: BinaryHeap::new(), trace: Trace::default() }
+    }
+
+    pub(crate) fn trace(&mut self, token: Id) -> &Trace {
+        let text = self.vocab.str(token);
+        self.split(text);
+        self.trace.halves = None;
+        for left in 0..self.symbols.len() {
+            self.offer(text, left);
+        }
+        while let Some(Reverse((priority, left, end, result))) = self.queue.pop() {
+            let first = self.symbols[left];
+            let Some(&second) = self.symbols.get(first.next).filter(|second| second.end == end) else { continue };
+            self.symbols[first.next].next = NONE;
+            self.symbols[left] = Symbol { id: result, end, next: second.next, ..first };
+            if let Some(after) = self.symbols.get_mut(second.next) {
+                after.previous = left;
+            }
+            self.trace.parts.push(result);
+            self.trace.rank = priority;
+            self.trace.halves = (first.id != NO_TOKEN && second.id != NO_TOKEN).then_some((first.id, second.id));
+            self.offer(text, first.previous);
+            self.offer(text, left);
+        }
+        self.trace.reached = self.symbols.first().is_some_and(|symbol| symbol.id == token);
+        &self.trace
+    }
+
+    /// Starts with one symbol for each character, marked as continuing or ending a word if the token is.
+    fn split(&mut self, text: &str) {
+        let (prefix, suffix) = match &self.rule {
+            Rule::Scores => ("", ""),
+            Rule::Ranks { merges, .. } => (merges.prefix.as_str(), merges.suffix.as_str()),
+        };
+        let first = if text.len() > prefix.len() && text.starts_with(prefix) { prefix.len() } else { 0 };
+        let body = text[first..].strip_suffix(suffix).filter(|body| !body.is_empty()).unwrap_or(&text[first..]);
+        self.symbols.clear();
+        self.trace.parts.clear();
+        for (at, c) in body.char_indices() {
+            let is_last = at + c.len_utf8() == body.len();
+            let start = if at == 0 { 0 } else { first + at };
+            let end = if is_last { text.len() } else { first + at + c.len_utf8() };
+            let id = if at == 0 || prefix.is_empty() {
+                self.index.get(self.vocab, &text.as_bytes()[start..end])
+            } else {
+                self.index.get(self.vocab, [prefix, &text[start..end]].concat().as_bytes())
+            };
+            self.trace.parts.extend(id);
+            let here = self.symbols.len();
+            let (previous, next) = (here.checked_sub(1).unwrap_or(NONE), if is_last { NONE } else { here + 1 });
+            self.symbols.push(Symbol { id: id.unwrap_or(NO_TOKEN), start, end, previous, next });
+        }
+    }
+
+    /// Queues the merge of the symbol `left` with its right neighbour, if there is such a merge.
+    fn offer(&mut self, text: &str, left: usize) {
+        let Some(first) = self.symbols.get(left) else { return };
+        let Some(second) = self.symbols.get(first.next) else { return };
+        let merge = match &self.rule {
+            Rule::Ranks { by_pair, .. } => by_pair.get(&(first.id, second.id)).copied(),
+            Rule::Scores => self
+                .index
+                .get(self.vocab, &text.as_bytes()[first.start..second.end])
+                .filter(|&id| matches!(self.vocab.kind(id), Kind::Normal | Kind::Unused))
+                .map(|id| (priority(self.vocab.score(id)), id)),
+        };
+        if let Some((priority, result)) = merge {
+            self.queue.push(Reverse((priority, left, second.end, result)));
+        }
+    }
+}
+
+/// A number that is lower for a higher score, and equal for 0 and -0.
+pub(crate) fn priority(score: f32) -> u32 {
+    let bits = (score + 0.0).to_bits();
+    if bits >> 31 == 1 { bits } else { !bits & (u32::MAX >> 1) }
+}

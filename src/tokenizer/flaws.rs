@@ -1,0 +1,99 @@
+//! Token texts that a library would refuse, and how their slots are kept.
+
+use super::SPACE;
+use super::index::Index;
+use super::vocab::{Id, Kind, Vocab};
+use crate::finding::{Code, Finding};
+
+/// sentencepiece 0.2.3 refuses a piece of this many bytes.
+const PIECE_BYTES: usize = 8000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Flaw {
+    Duplicate,
+    Empty,
+    NotUtf8,
+    Nul,
+    TooLong,
+}
+
+impl Flaw {
+    /// What keeps `text` out of a tokenizer.json, or, with `as_piece`, out of a tokenizer.model.
+    fn of(text: &[u8], as_piece: bool) -> Option<Self> {
+        if text.is_empty() {
+            Some(Self::Empty)
+        } else if std::str::from_utf8(text).is_err() {
+            Some(Self::NotUtf8)
+        } else if as_piece && text.contains(&0) {
+            Some(Self::Nul)
+        } else if as_piece && text.len() >= PIECE_BYTES {
+            Some(Self::TooLong)
+        } else {
+            None
+        }
+    }
+
+    fn describe(self) -> &'static str {
+        match self {
+            Self::Duplicate => "a duplicate text",
+            Self::Empty => "an empty text",
+            Self::NotUtf8 => "a text that is not UTF-8",
+            Self::Nul => "a NUL in the text",
+            Self::TooLong => "a text of 8,000 bytes or more",
+        }
+    }
+}
+
+/// Renames each flawed token to something that never matches, and returns an index of the result.
+/// `as_pieces` adds sentencepiece's rules to those of tokenizers.
+pub(crate) fn retire(vocab: &mut Vocab, as_pieces: bool, findings: &mut Vec<Finding>) -> Index {
+    let mut flawed: Vec<(Flaw, Id)> =
+        vocab.ids().filter_map(|id| Some((Flaw::of(vocab.text(id), as_pieces)?, id))).collect();
+    let (mut index, duplicates) = Index::with_duplicates(vocab);
+    for later in duplicates {
+        if Flaw::of(vocab.text(later), as_pieces).is_some() {
+            continue;
+        }
+        // The first of two stays, unless it is the one that is not in use.
+        let first = index.get(vocab, vocab.text(later)).unwrap_or(later);
+        let later_stays = vocab.kind(first) == Kind::Unused && vocab.kind(later) != Kind::Unused;
+        if later_stays {
+            index.replace(vocab, later);
+        }
+        flawed.push((Flaw::Duplicate, if later_stays { first } else { later }));
+    }
+    flawed.sort_unstable();
+    for group in flawed.chunk_by(|a, b| a.0 == b.0) {
+        let ids: Vec<Id> = group.iter().map(|&(_, id)| id).collect();
+        let message = format!(
+            "{} with {}: each keeps its id under a name that never matches",
+            vocab.describe(&ids),
+            group[0].0.describe()
+        );
+        findings.push(Finding::warning(Code::TokenRetired, message));
+        for id in ids {
+            index.retire(vocab, id);
+        }
+    }
+    index
+}
+
+/// Spells the spaces of USER_DEFINED tokens as `▁`, without which a piece never matches.
+pub(crate) fn escape_spaces(vocab: &mut Vocab, index: &mut Index, findings: &mut Vec<Finding>) {
+    let spaced: Vec<Id> = vocab.ids_of(Kind::UserDefined).filter(|&id| vocab.text(id).contains(&b' ')).collect();
+    let (escaped, stuck): (Vec<Id>, Vec<Id>) = spaced.into_iter().partition(|&id| {
+        let escaped = vocab.str(id).replace(' ', SPACE);
+        escaped.len() < PIECE_BYTES && index.rename(vocab, id, escaped.as_bytes())
+    });
+    if !escaped.is_empty() {
+        findings
+            .push(Finding::note(Code::SpacesEscaped, format!("spaces spelled as ▁ in {}", vocab.describe(&escaped))));
+    }
+    if !stuck.is_empty() {
+        let message = format!(
+            "{} left with spaces, and so never matched: the spelling with ▁ is taken or too long",
+            vocab.describe(&stuck)
+        );
+        findings.push(Finding::warning(Code::SpacesEscaped, message));
+    }
+}

@@ -1,0 +1,73 @@
+//! The two ways to store BPE's order, scores and a merge list, each from the other.
+
+use std::cmp::Reverse;
+
+use super::bpe::{Tracer, priority};
+use super::index::Index;
+use super::merges::{Merge, Merges};
+use super::vocab::{Id, Kind, Vocab};
+use crate::error::Result;
+use crate::limits;
+
+/// Up to this many bytes a token gets a merge for each of its splits, as in published files.
+/// A longer one gets only the merge that can fire, which keeps the list linear in the vocabulary.
+const ALL_SPLITS_BYTES: usize = 128;
+
+/// The merge list that joins tokens in the order of their scores.
+pub(crate) fn merges_from_scores(vocab: &Vocab, index: &Index) -> Result<Vec<Merge>> {
+    // sentencepiece breaks a tie to the left, so it extends the run that it has begun before it
+    // begins another. Longer tokens first, and longer left halves first, have the same effect.
+    let key = |id| (priority(vocab.score(id)), Reverse(vocab.text(id).len() as u32), id);
+    let mut order: Vec<_> = vocab.ids_of(Kind::Normal).map(key).collect();
+    order.sort();
+
+    let normal = |text: &[u8]| index.get(vocab, text).filter(|&id| vocab.kind(id) == Kind::Normal);
+    let mut tracer = Tracer::new(vocab, index, None);
+    let mut list = Vec::with_capacity(order.len() * 2);
+    for (_, _, result) in order {
+        let text = vocab.text(result);
+        if text.len() > ALL_SPLITS_BYTES {
+            let trace = tracer.trace(result);
+            list.extend(trace.halves.filter(|_| trace.reached).map(|(left, right)| Merge { left, right, result }));
+            continue;
+        }
+        let starts_character = |&at: &usize| text[at] & 0xc0 != 0x80;
+        for at in (1..text.len()).rev().filter(starts_character) {
+            if let Some(left) = normal(&text[..at])
+                && let Some(right) = normal(&text[at..])
+            {
+                list.push(Merge { left, right, result });
+            }
+        }
+        limits::MERGES.check_so_far(list.len())?;
+    }
+    Ok(list)
+}
+
+/// Scores the tokens so that sentencepiece joins them as `merges` does.
+///
+/// sentencepiece joins any two halves of a piece, listed or not. A token that the list cannot
+/// reach is therefore typed UNUSED and put last, which makes sentencepiece take it apart again.
+/// Returns those tokens.
+pub(crate) fn scores_from_merges(vocab: &mut Vocab, index: &Index, merges: &Merges) -> Vec<Id> {
+    let mut tracer = Tracer::new(vocab, index, Some(merges));
+    let mut score_of = |id| {
+        let trace = tracer.trace(id);
+        trace.reached.then(|| trace.halves.map_or(merges.list.len() as f32, |_| trace.rank as f32))
+    };
+    let ranks: Vec<(Id, Option<f32>)> = vocab.ids_of(Kind::Normal).map(|id| (id, score_of(id))).collect();
+
+    let last = -(merges.list.len() as f32);
+    let mut unreachable = Vec::new();
+    for id in vocab.ids() {
+        vocab.set_score(id, if vocab.kind(id) == Kind::Unused { last } else { 0.0 });
+    }
+    for (id, rank) in ranks {
+        vocab.set_score(id, rank.map_or(last, |rank| -rank));
+        if rank.is_none() {
+            vocab.set_kind(id, Kind::Unused);
+            unreachable.push(id);
+        }
+    }
+    unreachable
+}

@@ -1,0 +1,198 @@
+//! Tokens by id. Their text stays in the file that they were read from.
+
+use std::ops::Range;
+
+use bytes::Bytes;
+
+use crate::text::{counted, quoted};
+
+pub(crate) type Id = u32;
+
+/// A token's type, numbered as GGUF and SentencePiece both number it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Normal = 1,
+    Unknown = 2,
+    Control = 3,
+    UserDefined = 4,
+    Unused = 5,
+    Byte = 6,
+}
+
+impl Kind {
+    pub(crate) const ALL: [Self; 6] =
+        [Self::Normal, Self::Unknown, Self::Control, Self::UserDefined, Self::Unused, Self::Byte];
+
+    pub(crate) fn from_number(number: i64) -> Option<Self> {
+        Self::ALL.get(usize::try_from(number).ok()?.checked_sub(1)?).copied()
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Normal => "normal",
+            Self::Unknown => "unknown",
+            Self::Control => "control",
+            Self::UserDefined => "user_defined",
+            Self::Unused => "unused",
+            Self::Byte => "byte",
+        }
+    }
+}
+
+/// A stretch of a file. The limit on a header's size keeps both numbers within a `u32`.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Span {
+    start: u32,
+    len: u32,
+}
+
+impl Span {
+    pub(crate) fn new(start: usize, len: usize) -> Self {
+        Self { start: start as u32, len: len as u32 }
+    }
+
+    pub(crate) fn range(self) -> Range<usize> {
+        self.start as usize..self.start as usize + self.len as usize
+    }
+}
+
+/// The tokens, as three lists that are indexed by id.
+#[derive(Clone, Default)]
+pub(crate) struct Vocab {
+    file: Bytes,
+    /// Text that is not in the file. Spans count on from the file's end.
+    own: Vec<u8>,
+    spans: Vec<Span>,
+    scores: Vec<f32>,
+    kinds: Vec<Kind>,
+}
+
+impl Vocab {
+    /// Tokens that lie in `file`.
+    pub(crate) fn in_file(file: Bytes, spans: Vec<Span>, scores: Vec<f32>, kinds: Vec<Kind>) -> Self {
+        assert!(spans.len() == scores.len() && spans.len() == kinds.len());
+        Self { file, own: Vec::new(), spans, scores, kinds }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.spans.len()
+    }
+
+    pub(crate) fn ids(&self) -> Range<Id> {
+        0..self.len() as Id
+    }
+
+    pub(crate) fn ids_of(&self, kind: Kind) -> impl Iterator<Item = Id> + Clone + '_ {
+        self.kinds.iter().enumerate().filter(move |&(_, &k)| k == kind).map(|(id, _)| id as Id)
+    }
+
+    #[inline]
+    pub(crate) fn text(&self, id: Id) -> &[u8] {
+        let range = self.spans[id as usize].range();
+        match range.start.checked_sub(self.file.len()) {
+            None => &self.file[range],
+            Some(start) => &self.own[start..start + range.len()],
+        }
+    }
+
+    /// A token's text. Only a vocabulary that has not been repaired yet can hold other than UTF-8.
+    pub(crate) fn str(&self, id: Id) -> &str {
+        std::str::from_utf8(self.text(id)).unwrap_or("\u{fffd}")
+    }
+
+    pub(crate) fn score(&self, id: Id) -> f32 {
+        self.scores[id as usize]
+    }
+
+    pub(crate) fn scores(&self) -> &[f32] {
+        &self.scores
+    }
+
+    /// The tokens with exactly this score, telling 0 from -0.
+    pub(crate) fn ids_scoring(&self, score: f32) -> impl Iterator<Item = Id> + '_ {
+        self.scores.iter().zip(0..).filter(move |(other, _)| other.to_bits() == score.to_bits()).map(|(_, id)| id)
+    }
+
+    pub(crate) fn kind(&self, id: Id) -> Kind {
+        self.kinds[id as usize]
+    }
+
+    pub(crate) fn set_score(&mut self, id: Id, score: f32) {
+        self.scores[id as usize] = score;
+    }
+
+    pub(crate) fn set_kind(&mut self, id: Id, kind: Kind) {
+        self.kinds[id as usize] = kind;
+    }
+
+    pub(crate) fn set_text(&mut self, id: Id, text: &[u8]) {
+        self.spans[id as usize] = self.store(text);
+    }
+
+    pub(crate) fn push(&mut self, text: &[u8], score: f32, kind: Kind) -> Id {
+        let span = self.store(text);
+        self.spans.push(span);
+        self.scores.push(score);
+        self.kinds.push(kind);
+        self.len() as Id - 1
+    }
+
+    fn store(&mut self, text: &[u8]) -> Span {
+        let span = Span::new(self.file.len() + self.own.len(), text.len());
+        self.own.extend_from_slice(text);
+        span
+    }
+
+    pub(crate) fn truncate(&mut self, len: usize) {
+        self.spans.truncate(len);
+        self.scores.truncate(len);
+        self.kinds.truncate(len);
+    }
+
+    /// Keeps the tokens `ids`, which become 0, 1, 2 and so on.
+    pub(crate) fn select(&mut self, ids: &[Id]) {
+        self.spans = ids.iter().map(|&id| self.spans[id as usize]).collect();
+        self.scores = ids.iter().map(|&id| self.score(id)).collect();
+        self.kinds = ids.iter().map(|&id| self.kind(id)).collect();
+    }
+
+    /// Looks at every token; for many searches, build an [`Index`](super::Index).
+    pub(crate) fn find(&self, text: &str) -> Option<Id> {
+        self.ids().find(|&id| self.spans[id as usize].len as usize == text.len() && self.text(id) == text.as_bytes())
+    }
+
+    pub(crate) fn has_at(&self, id: Id, text: &str) -> bool {
+        (id as usize) < self.len() && self.text(id) == text.as_bytes()
+    }
+
+    /// Whether a token is spelled as special tokens are: `<s>`, `[CLS]`, `>>TITLE<<`.
+    pub(crate) fn looks_special(&self, id: Id) -> bool {
+        let text = self.text(id);
+        let bracketed = matches!(text, [b'<', .., b'>'] | [b'[', .., b']'] | [b'>', b'>', .., b'<', b'<']);
+        bracketed && text.iter().any(u8::is_ascii_alphabetic) && byte_token_value(text).is_none()
+    }
+
+    /// Whether a token is one of the `[PAD123]` that fill a vocabulary up to its model's size.
+    pub(crate) fn is_padding(&self, id: Id) -> bool {
+        let number = self.text(id).strip_prefix(b"[PAD").and_then(|rest| rest.strip_suffix(b"]"));
+        number.is_some_and(|digits| !digits.is_empty() && digits.iter().all(u8::is_ascii_digit))
+    }
+
+    /// `3 tokens (first: 17 "abc")`, for messages. `ids` is not empty.
+    pub(crate) fn describe(&self, ids: &[Id]) -> String {
+        let first = if ids.len() > 1 { "first: " } else { "" };
+        format!("{} ({first}{} {})", counted(ids.len(), "token"), ids[0], quoted(self.text(ids[0])))
+    }
+}
+
+/// `<0x41>` for 0x41.
+pub(crate) fn byte_token_name(byte: u8) -> [u8; 6] {
+    let digit = |value: u8| b"0123456789ABCDEF"[usize::from(value)];
+    [b'<', b'0', b'x', digit(byte >> 4), digit(byte & 15), b'>']
+}
+
+/// The byte that `<0xHH>` stands for, in either letter case.
+fn byte_token_value(text: &[u8]) -> Option<u8> {
+    let &[b'<', b'0', b'x' | b'X', high, low, b'>'] = text else { return None };
+    Some((char::from(high).to_digit(16)? << 4 | char::from(low).to_digit(16)?) as u8)
+}
