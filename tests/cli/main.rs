@@ -1,0 +1,3 @@
+//! Drives the real binary in fresh folders. One test program, so that it links once.
+
+mod support;
