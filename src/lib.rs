@@ -52,6 +52,10 @@ mod tokenizer;
 
 #[cfg(feature = "cli")]
 mod cli;
+#[cfg(feature = "cli")]
+mod compare;
+#[cfg(feature = "cli")]
+mod prune;
 
 pub use api::Tokenizer;
 #[cfg(feature = "cli")]

@@ -1,10 +1,15 @@
 //! The command line: flags, messages and exit codes. Each subcommand has a file.
 
+mod codec;
+mod compare;
 mod completions;
 mod console;
 mod convert;
+mod decode;
+mod encode;
 mod inspect;
 mod overrides;
+mod prune;
 
 use std::ffi::OsString;
 use std::sync::Once;
@@ -38,6 +43,10 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Inspect(inspect::Args),
+    Encode(encode::Args),
+    Decode(decode::Args),
+    Compare(compare::Args),
+    Prune(prune::Args),
     Completions(completions::Args),
 }
 
@@ -56,6 +65,10 @@ pub fn run_command(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let (outcome, on_error) = match cli.command {
         None => (convert::run(cli.convert), FAILURE),
         Some(Command::Inspect(args)) => (inspect::run(args), FAILURE),
+        Some(Command::Encode(args)) => (encode::run(args), FAILURE),
+        Some(Command::Decode(args)) => (decode::run(args), FAILURE),
+        Some(Command::Compare(args)) => (compare::run(args), compare::TROUBLE),
+        Some(Command::Prune(args)) => (prune::run(args), FAILURE),
         Some(Command::Completions(args)) => (completions::run(args), FAILURE),
     };
     match outcome {

@@ -9,7 +9,7 @@ use crate::options::{Format, ModelType, Options};
 use crate::source::Location;
 use crate::tokenizer::pre_tokenizers::PreTokenizer;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(next_help_heading = "Overrides")]
 pub(super) struct Overrides {
     /// Keep the [PAD…] tokens that fill the vocabulary up to the model's size

@@ -5,7 +5,7 @@ mod staged;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-pub(crate) use staged::Staged;
+pub(crate) use staged::{Staged, is_same_place};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::finding::{Code, Finding};
@@ -98,12 +98,10 @@ impl<'a> Output<'a> {
 
     /// The first half of [`save`](Self::save), after which further files can join the staged ones.
     pub(crate) fn stage(&mut self, path: &Path) -> Result<Vec<Staged>> {
-        let paths: Vec<PathBuf> = if self.format == Format::Folder {
+        if self.format == Format::Folder {
             self.warn_of_stale_files(path);
-            self.files.iter().map(|(name, _)| path.join(name)).collect()
-        } else {
-            vec![staged::follow_link(path)]
-        };
+        }
+        let paths = self.paths(path);
         self.check_strict()?;
         paths.iter().try_for_each(|path| self.check_not_input(path))?;
         paths
@@ -111,6 +109,14 @@ impl<'a> Output<'a> {
             .zip(&self.files)
             .map(|(path, (_, content))| Staged::write(path, |out| content.write(out)))
             .collect()
+    }
+
+    /// The files that saving to `path` writes.
+    pub(crate) fn paths(&self, path: &Path) -> Vec<PathBuf> {
+        match self.format {
+            Format::Folder => self.files.iter().map(|(name, _)| path.join(name)).collect(),
+            _ => vec![staged::follow_link(path)],
+        }
     }
 
     pub(crate) fn publish(&self, staged: Vec<Staged>) -> Result<()> {

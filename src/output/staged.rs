@@ -32,6 +32,18 @@ pub(super) fn follow_link(path: &Path) -> PathBuf {
     target.unwrap_or_else(|| path.to_owned())
 }
 
+/// Whether two paths name one file, or would once it is written.
+pub(crate) fn is_same_place(a: &Path, b: &Path) -> bool {
+    if a.is_file() && b.is_file() {
+        return same_file::is_same_file(a, b).unwrap_or(false);
+    }
+    let place = |path: &Path| {
+        let folder = folder_of(path).canonicalize().or_else(|_| std::path::absolute(folder_of(path))).ok()?;
+        Some(folder.join(path.file_name()?))
+    };
+    place(a).is_some_and(|a| Some(a) == place(b))
+}
+
 impl Staged {
     /// Makes missing parent folders, and stages what `content` writes.
     pub(crate) fn write(path: &Path, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Self> {

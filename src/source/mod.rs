@@ -1,6 +1,7 @@
 //! Where bytes come from: a mapped file, standard input or a server.
 
 mod file;
+mod lines;
 mod location;
 #[cfg(feature = "remote")]
 pub(crate) mod remote;
@@ -10,6 +11,7 @@ use std::io::{self, Read};
 use bytes::Bytes;
 
 pub(crate) use file::OpenFile;
+pub(crate) use lines::Lines;
 pub(crate) use location::Location;
 
 use crate::error::{Error, Result};

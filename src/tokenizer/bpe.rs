@@ -9,6 +9,7 @@ use std::collections::BinaryHeap;
 
 use foldhash::HashMap;
 
+use super::Tokenizer;
 use super::index::Index;
 use super::merges::Merges;
 use super::vocab::{Id, Kind, Vocab};
@@ -66,6 +67,11 @@ impl<'a> Tracer<'a> {
             Rule::Ranks { merges, by_pair }
         });
         Self { vocab, index, rule, symbols: Vec::new(), queue: BinaryHeap::new(), trace: Trace::default() }
+    }
+
+    /// The tracer of a tokenizer, if it is BPE.
+    pub(crate) fn of(tokenizer: &'a Tokenizer, index: &'a Index) -> Option<Self> {
+        tokenizer.family.is_bpe().then(|| Self::new(&tokenizer.vocab, index, tokenizer.family.merges()))
     }
 
     pub(crate) fn trace(&mut self, token: Id) -> &Trace {

@@ -112,6 +112,18 @@ impl Charsmap {
         found.map(|(len, base)| (len, self.replacement(base)))
     }
 
+    /// Applies the rules to all of `text` but the `exempt` texts in it.
+    pub(crate) fn apply(&self, text: &str, exempt: &[&[u8]]) -> String {
+        let (mut rest, mut mapped) = (text.as_bytes(), Vec::with_capacity(text.len()));
+        while !rest.is_empty() {
+            let kept = exempt.iter().filter(|text| rest.starts_with(text)).map(|&text| (text.len(), text)).max();
+            let (len, replacement) = kept.or_else(|| self.longest_rule(rest)).unwrap_or((1, &rest[..1]));
+            mapped.extend_from_slice(replacement);
+            rest = &rest[len..];
+        }
+        String::from_utf8_lossy(&mapped).into_owned()
+    }
+
     /// Whether a rule changes some part of `text`.
     pub(crate) fn changes(&self, text: &str) -> bool {
         let mut tails = text.char_indices().map(|(at, _)| &text.as_bytes()[at..]);

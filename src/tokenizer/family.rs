@@ -71,6 +71,8 @@ pub(crate) struct Custom {
     pub(crate) model: CustomModel,
     /// The stage that SentencePiece has no equivalent for.
     pub(crate) obstacle: String,
+    /// Its tokens spell bytes, as CLIP's do.
+    pub(crate) is_byte_level: bool,
 }
 
 #[derive(Clone)]
@@ -131,6 +133,14 @@ impl Family {
     pub(crate) fn is_unigram(&self) -> bool {
         matches!(self.algorithm(), Some(Algorithm::Unigram))
             || matches!(self, Self::Custom(Custom { model: CustomModel::Unigram, .. }))
+    }
+
+    pub(crate) fn is_bpe(&self) -> bool {
+        self.merges().is_some() || matches!(self.algorithm(), Some(Algorithm::ScoredBpe))
+    }
+
+    pub(crate) fn is_byte_level(&self) -> bool {
+        matches!(self, Self::ByteLevel(_) | Self::Custom(Custom { is_byte_level: true, .. }))
     }
 
     pub(crate) fn merges(&self) -> Option<&Merges> {

@@ -113,6 +113,16 @@ impl Vocab {
         self.scores.iter().zip(0..).filter(move |(other, _)| other.to_bits() == score.to_bits()).map(|(_, id)| id)
     }
 
+    /// The NORMAL token with the lowest score, which sets unigram's price for an unknown character.
+    pub(crate) fn lowest_scoring(&self) -> Option<Id> {
+        self.ids_of(Kind::Normal).min_by(|&a, &b| self.score(a).total_cmp(&self.score(b)))
+    }
+
+    /// What a USER_DEFINED piece scores in a unigram model of sentencepiece 0.2.3, whatever is stored.
+    pub(crate) fn marker_score(&self, id: Id) -> f64 {
+        0.1 * self.text(id).len().saturating_sub(1) as f64
+    }
+
     pub(crate) fn kind(&self, id: Id) -> Kind {
         self.kinds[id as usize]
     }
@@ -176,6 +186,16 @@ impl Vocab {
     pub(crate) fn is_padding(&self, id: Id) -> bool {
         let number = self.text(id).strip_prefix(b"[PAD").and_then(|rest| rest.strip_suffix(b"]"));
         number.is_some_and(|digits| !digits.is_empty() && digits.iter().all(u8::is_ascii_digit))
+    }
+
+    /// An id that a person wrote, or why it is none.
+    pub(crate) fn parse_id(&self, entry: &str) -> Result<Id, String> {
+        let cause = match entry.parse::<i128>() {
+            Ok(id) if (0..self.len() as i128).contains(&id) => return Ok(id as Id),
+            Ok(id) => format!("id {id} is out of range"),
+            Err(_) => format!("{} is not an id", quoted(entry)),
+        };
+        Err(format!("{cause}; this tokenizer's ids are the whole numbers from 0 to {}", self.len() - 1))
     }
 
     /// `3 tokens (first: 17 "abc")`, for messages. `ids` is not empty.

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::finding::{Code, Finding};
 use crate::limits;
 use crate::text::{quoted, without_bom};
-use crate::tokenizer::{ChatTemplate, Family, Index, Role, Tokenizer};
+use crate::tokenizer::{ChatTemplate, Family, Id, Index, Role, Tokenizer};
 
 pub(crate) const CONFIG: &str = "tokenizer_config.json";
 pub(crate) const TEMPLATE: &str = "chat_template.jinja";
@@ -199,4 +199,17 @@ pub(crate) fn write_config(tokenizer: &Tokenizer, document: &Document, findings:
     });
     config.insert("added_tokens_decoder".into(), Value::Object(added.collect()));
     format!("{:#}\n", Value::Object(config)).into_bytes()
+}
+
+/// Makes a carried config true of a vocabulary whose ids have moved. `write_config` renews the rest.
+pub(crate) fn renumber_config(config: &mut Map<String, Value>, new_id: impl Fn(Id) -> Option<Id>) {
+    for (_, value) in config.iter_mut().filter(|(key, _)| key.ends_with("_token_id")) {
+        let ids = match value {
+            Value::Array(ids) => &mut ids[..],
+            id => std::slice::from_mut(id),
+        };
+        for id in ids.iter_mut().filter(|id| id.is_u64()) {
+            *id = id.as_u64().and_then(|old| new_id(Id::try_from(old).ok()?)).into();
+        }
+    }
 }

@@ -95,6 +95,7 @@ pub(super) fn family(
 ) -> Result<Family> {
     let (normalizers, pre_tokenizers) =
         (stages::steps(&rest.stages["normalizer"]), stages::steps(&rest.stages["pre_tokenizer"]));
+    let is_byte_level = normalizers.iter().chain(&pre_tokenizers).any(|step| step["type"] == "ByteLevel");
     let has_affixes = !merges.prefix.is_empty() || !merges.suffix.is_empty();
     let is_bpe = match model.kind.as_deref() {
         Some("WordPiece") => {
@@ -106,7 +107,11 @@ pub(super) fn family(
             return Ok(Family::WordPiece(Casing { lowercase, strip_accents }));
         }
         Some("WordLevel") => {
-            return Ok(Family::Custom(Custom { model: CustomModel::WordLevel, obstacle: "a WordLevel model".into() }));
+            return Ok(Family::Custom(Custom {
+                model: CustomModel::WordLevel,
+                obstacle: "a WordLevel model".into(),
+                is_byte_level,
+            }));
         }
         kind => kind == Some("BPE"),
     };
@@ -151,7 +156,7 @@ pub(super) fn family(
     if !obstacles.is_empty() {
         obstacles.truncate(6);
         let model = if is_bpe { CustomModel::Bpe(merges) } else { CustomModel::Unigram };
-        return Ok(Family::Custom(Custom { model, obstacle: obstacles.join(" and ") }));
+        return Ok(Family::Custom(Custom { model, obstacle: obstacles.join(" and "), is_byte_level }));
     }
 
     let bytes: Vec<Id> =

@@ -122,8 +122,7 @@ impl<'a> Document<'a> {
         }
         match vocab.kind(id) {
             Kind::Normal => vocab.score(id).into(),
-            // What sentencepiece 0.2.3 gives such a piece, whatever is stored.
-            Kind::UserDefined if self.tokenizer.added(id).is_none() => 0.1 * (vocab.text(id).len() - 1) as f64,
+            Kind::UserDefined if self.tokenizer.added(id).is_none() => vocab.marker_score(id),
             Kind::UserDefined | Kind::Control | Kind::Unknown => 0.0,
             Kind::Unused | Kind::Byte => NEVER,
         }

@@ -16,11 +16,11 @@ const CHUNK_BYTES: usize = 64 << 10;
 
 /// A tokenizer in the shape of a SentencePiece model, ready to be written.
 pub(crate) struct Model<'a> {
-    pub(super) vocab: Cow<'a, Vocab>,
+    pub(crate) vocab: Cow<'a, Vocab>,
     /// How many of the tokens are pieces.
     pub(crate) len: usize,
     /// The encoded fields that follow the pieces.
-    pub(super) specs: Vec<u8>,
+    pub(crate) specs: Vec<u8>,
 }
 
 impl<'a> Model<'a> {

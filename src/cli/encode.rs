@@ -1,0 +1,62 @@
+//! `gguf2spm encode INPUT [TEXT]`.
+
+use std::ffi::OsString;
+
+use anyhow::anyhow;
+
+use super::SUCCESS;
+use super::codec::{Codec, CodecArgs};
+use crate::text::printable;
+use crate::tokenizer::{Id, Role, Vocab};
+
+const EXAMPLES: &str = "\
+Examples:
+  gguf2spm encode model.gguf \"how tall is obama\"
+  gguf2spm encode model.gguf --bos --pieces < prompts.txt";
+
+/// Print the token ids of a text
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// A GGUF file, tokenizer.json, tokenizer.model, tokenizer folder or URL
+    #[arg(value_hint = clap::ValueHint::AnyPath)]
+    input: OsString,
+    /// The text [default: each line of standard input]
+    #[arg(allow_negative_numbers = true)]
+    text: Option<String>,
+    /// Put the BOS token (BERT's CLS) first
+    #[arg(long)]
+    bos: bool,
+    /// Put the EOS token (BERT's SEP) last
+    #[arg(long)]
+    eos: bool,
+    /// Show each token's text beside its id
+    #[arg(long)]
+    pieces: bool,
+    #[command(flatten)]
+    codec: CodecArgs,
+}
+
+pub(super) fn run(args: Args) -> anyhow::Result<u8> {
+    let codec = Codec::open(&args.input, &args.codec, args.text.is_none())?;
+    let tokenizer = codec.tokenizer();
+    let special = |is_wanted: bool, role: Role| {
+        let missing = || anyhow!("{}: it has no {1} token; leave out --{1}", codec.name(), role.name());
+        is_wanted.then(|| tokenizer.roles.get(role).ok_or_else(missing)).transpose()
+    };
+    let (bos, eos) = (special(args.bos, Role::Bos)?, special(args.eos, Role::Eos)?);
+    codec.answer(args.text.as_deref(), |text| {
+        let ids: Vec<Id> = bos.into_iter().chain(codec.engine.encode(text)?).chain(eos).collect();
+        Ok(show(&ids, args.pieces.then_some(&tokenizer.vocab)))
+    })?;
+    Ok(SUCCESS)
+}
+
+/// `1 2`, or with a vocabulary `1="a" 2="b"`.
+pub(super) fn show(ids: &[Id], vocab: Option<&Vocab>) -> String {
+    let one = |&id: &Id| match vocab.filter(|vocab| (id as usize) < vocab.len()) {
+        Some(vocab) => format!("{id}={}", printable(&serde_json::Value::from(vocab.str(id)).to_string())),
+        None => id.to_string(),
+    };
+    ids.iter().map(one).collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,123 @@
+//! Texts made from the two tokenizers themselves, aimed at what a sample would miss.
+
+use foldhash::{HashMap, HashSet};
+
+use crate::tokenizer::bpe::Tracer;
+use crate::tokenizer::{Family, Id, Index, Kind, SPACE, Tokenizer, byte_alphabet};
+
+/// How many tokens make one text.
+const GROUP: usize = 8;
+/// Enough aimed texts of one kind to find a difference.
+const MOST_AIMED: usize = 2000;
+/// Keeps every text within what the engines take.
+const MOST_TOKEN_BYTES: usize = 1000;
+
+pub(super) fn texts(tokenizers: [&Tokenizer; 2]) -> Vec<String> {
+    let mut texts: Vec<String> = tokenizers.into_iter().flat_map(from_vocabulary).collect();
+    texts.extend(from_merge_order(tokenizers));
+    texts.extend(from_charsmaps(tokenizers));
+    let mut seen = HashSet::default();
+    texts.retain(|text| !text.is_empty() && seen.insert(text.clone()));
+    texts
+}
+
+/// The text that the tokens `ids` stand for, one after another.
+fn spell(tokenizer: &Tokenizer, ids: &[Id]) -> String {
+    let texts = ids.iter().map(|&id| tokenizer.vocab.str(id)).filter(|text| text.len() <= MOST_TOKEN_BYTES);
+    let suffix = tokenizer.family.merges().map(|merges| merges.suffix.as_str()).filter(|suffix| !suffix.is_empty());
+    let joined: String = match (&tokenizer.family, suffix) {
+        (Family::WordPiece(_), _) => {
+            texts.flat_map(|text| text.strip_prefix("##").map_or([" ", text], |rest| ["", rest])).collect()
+        }
+        (_, Some(suffix)) => {
+            texts.flat_map(|text| text.strip_suffix(suffix).map_or([text, ""], |rest| [rest, " "])).collect()
+        }
+        _ => texts.collect(),
+    };
+    if !tokenizer.family.is_byte_level() {
+        return joined.replace(SPACE, " ");
+    }
+    let bytes: Vec<u8> = joined.chars().map(|c| byte_alphabet::byte_of(c).unwrap_or(b' ')).collect();
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
+/// Every ordinary token in the company of far-away ones, and every other token in and between words.
+fn from_vocabulary(tokenizer: &Tokenizer) -> Vec<String> {
+    let vocab = &tokenizer.vocab;
+    let normal: Vec<Id> = vocab.ids_of(Kind::Normal).collect();
+    let groups = normal.len().div_ceil(GROUP);
+    let group = |first| normal.iter().copied().skip(first).step_by(groups).collect::<Vec<Id>>();
+    // A letter goes first, so that the text is about its tokens and not about a leading space.
+    let words = (0..groups).map(|first| format!("a{}", spell(tokenizer, &group(first))));
+    let markers = vocab.ids_of(Kind::UserDefined).chain(tokenizer.added.iter().map(|added| added.id));
+    let markers = markers.map(|id| vocab.str(id)).filter(|text| text.len() <= MOST_TOKEN_BYTES).take(5 * MOST_AIMED);
+    let in_context = |text: &str| {
+        let text = if tokenizer.family.pieces().is_some() { text.replace(SPACE, " ") } else { text.to_owned() };
+        [format!("one{text}two"), format!("one {text} two")]
+    };
+    words.chain(markers.flat_map(in_context)).collect()
+}
+
+/// The halves that a token is merged from, and that merge's place in the order.
+type Firing = Option<((Id, Id), u32)>;
+
+fn firing_merges(tokenizer: &Tokenizer) -> Option<Vec<Firing>> {
+    let (vocab, index) = (&tokenizer.vocab, Index::new(&tokenizer.vocab));
+    let mut tracer = Tracer::of(tokenizer, &index)?;
+    let firing = |id| {
+        let trace = tracer.trace(id);
+        Some((trace.halves.filter(|_| trace.reached)?, trace.rank))
+    };
+    Some(vocab.ids().map(firing).collect())
+}
+
+/// Tokens that are made otherwise, and `abc` where one side joins `ab` first and the other `bc`.
+fn from_merge_order(tokenizers: [&Tokenizer; 2]) -> Vec<String> {
+    let (Some(ours), Some(theirs)) = rayon::join(|| firing_merges(tokenizers[0]), || firing_merges(tokenizers[1]))
+    else {
+        return Vec::new();
+    };
+    let ignores_merges =
+        tokenizers.map(|tokenizer| tokenizer.family.merges().is_some_and(|merges| merges.ignore_merges));
+    let mut aimed: Vec<Vec<Id>> = Vec::new();
+    // For each middle token: both ranks, whether the neighbour is on its right, and the neighbour.
+    let mut rivals: HashMap<Id, Vec<(u32, u32, bool, Id)>> = HashMap::default();
+    for (id, merges) in (0..).zip(ours.into_iter().zip(theirs)) {
+        match merges {
+            (Some(((left, right), ours)), Some((halves, theirs))) if halves == (left, right) => {
+                rivals.entry(right).or_default().push((ours, theirs, false, left));
+                rivals.entry(left).or_default().push((ours, theirs, true, right));
+            }
+            (None, None) if ignores_merges[0] == ignores_merges[1] => {}
+            _ => aimed.push(vec![id]),
+        }
+    }
+    aimed.truncate(MOST_AIMED);
+    let mut swapped = Vec::new();
+    for (middle, mut rivals) in rivals {
+        rivals.sort_unstable();
+        // On each hand, the rival so far that the other side takes last.
+        let mut latest: [Option<(u32, Id)>; 2] = [None; 2];
+        for (_, theirs, is_right, neighbour) in rivals {
+            if let Some((_, other)) = latest[usize::from(!is_right)].filter(|&(rank, _)| rank > theirs) {
+                swapped.push(if is_right { vec![other, middle, neighbour] } else { vec![neighbour, middle, other] });
+            }
+            latest[usize::from(is_right)] = latest[usize::from(is_right)].max(Some((theirs, neighbour)));
+        }
+    }
+    swapped.sort_unstable();
+    let texts = aimed.iter().chain(swapped.iter().take(MOST_AIMED)).map(|ids| spell(tokenizers[0], ids));
+    // After a line break, the prefix space cannot claim the first token.
+    texts.flat_map(|text| [format!("a\n{text}"), text]).collect()
+}
+
+/// The characters that the two charsmaps map differently.
+fn from_charsmaps(tokenizers: [&Tokenizer; 2]) -> Vec<String> {
+    let charsmaps = tokenizers.map(|tokenizer| tokenizer.family.pieces().and_then(|pieces| pieces.charsmap.as_ref()));
+    let differs = |c: &char| {
+        let [a, b] = charsmaps.map(|charsmap| charsmap?.longest_rule(c.encode_utf8(&mut [0; 4]).as_bytes()));
+        a != b
+    };
+    let characters = ('\u{1}'..='\u{2ffff}').take_while(|_| charsmaps[0] != charsmaps[1]);
+    characters.filter(differs).take(MOST_AIMED).map(|c| format!("a{c}b")).collect()
+}

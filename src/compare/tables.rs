@@ -1,0 +1,103 @@
+//! The differences that show without encoding anything.
+
+use serde_json::Value;
+
+use super::Side;
+use crate::engine::Library;
+use crate::format::InputFormat;
+use crate::summary::text_handling;
+use crate::tokenizer::{Id, Kind, Role, SPACE};
+
+/// A special id or a setting that is not the same on both sides.
+pub(crate) struct Contrast {
+    pub(crate) name: String,
+    pub(crate) values: [Value; 2],
+    /// It makes the inputs different by itself. Otherwise a side only guesses it, or the texts decide.
+    pub(crate) counts: bool,
+}
+
+/// An id that has another token on each side.
+pub(crate) struct TokenContrast {
+    pub(crate) id: Id,
+    pub(crate) texts: [Option<String>; 2],
+    /// Set if the texts are equal and a unigram score is what differs.
+    pub(crate) scores: Option<[f32; 2]>,
+}
+
+/// A token's text, unless its slot is only padding or a placeholder.
+fn token<'a>(side: &'a Side, id: Id) -> Option<&'a str> {
+    let vocab = &side.tokenizer().vocab;
+    let is_blank = || vocab.is_padding(id) || vocab.kind(id) == Kind::Unused && vocab.text(id).contains(&b' ');
+    ((id as usize) < vocab.len() && !is_blank()).then(|| vocab.str(id))
+}
+
+pub(super) fn tokens(sides: &[Side; 2]) -> Vec<TokenContrast> {
+    let tokenizers = sides.each_ref().map(Side::tokenizer);
+    let both_unigram = tokenizers.iter().all(|tokenizer| tokenizer.family.is_unigram());
+    // What a tokenizer.model is known not to hold is not missing from it.
+    let is_supplement = |at: usize, id: Id| {
+        let tokenizer = tokenizers[at];
+        sides[1 - at].library == Library::SentencePiece && id as usize >= tokenizer.vocab.len() - tokenizer.supplement
+    };
+    let contrast = |id: Id| {
+        let texts = sides.each_ref().map(|side| token(side, id));
+        let scores = match texts {
+            [None, None] => return None,
+            [Some(_), None] if is_supplement(0, id) => return None,
+            [None, Some(_)] if is_supplement(1, id) => return None,
+            [Some(a), Some(b)] if a == b || a.replace(' ', SPACE) == b.replace(' ', SPACE) => {
+                let scores = tokenizers.map(|tokenizer| tokenizer.vocab.score(id));
+                // Both libraries give a user-defined piece a score of its own, which is 0 or more.
+                let is_trained = |at: usize| tokenizers[at].vocab.kind(id) == Kind::Normal && scores[at] < 0.0;
+                Some(
+                    Some(scores)
+                        .filter(|[a, b]| both_unigram && is_trained(0) && is_trained(1) && (a - b).abs() > 1e-5)?,
+                )
+            }
+            _ => None,
+        };
+        Some(TokenContrast { id, texts: texts.map(|text| text.map(str::to_owned)), scores })
+    };
+    (0..tokenizers[0].vocab.len().max(tokenizers[1].vocab.len()) as Id).filter_map(contrast).collect()
+}
+
+/// A bare tokenizer.json states only the special tokens that its stages use.
+fn states_role(side: &Side, role: Role) -> bool {
+    let tokenizer = side.tokenizer();
+    let is_bare = side.input.format == InputFormat::Json && tokenizer.carried.config.is_none();
+    let is_used = match role {
+        Role::Bos => tokenizer.wrapping.add_bos,
+        Role::Eos => tokenizer.wrapping.add_eos,
+        _ => role == Role::Unk,
+    };
+    tokenizer.roles.get(role).is_some() && (!is_bare || is_used)
+}
+
+pub(super) fn special_ids(sides: &[Side; 2]) -> Vec<Contrast> {
+    let contrast = |role: Role| {
+        let ids = sides.each_ref().map(|side| side.tokenizer().roles.get(role));
+        let counts = sides.iter().all(|side| states_role(side, role));
+        (ids[0] != ids[1]).then(|| Contrast { name: role.name().into(), values: ids.map(Value::from), counts })
+    };
+    Role::COMMON.into_iter().filter_map(contrast).collect()
+}
+
+pub(super) fn settings(sides: &[Side; 2]) -> Vec<Contrast> {
+    let [a, b] = sides.each_ref().map(|side| {
+        let mut settings = text_handling(side.tokenizer());
+        settings.insert("family".into(), side.tokenizer().family.name().into());
+        settings
+    });
+    // A bare tokenizer.model does not say what wraps a text.
+    let state_wrapping =
+        sides.iter().all(|side| side.tokenizer().carried.model.is_none() || side.tokenizer().carried.config.is_some());
+    let contrast = |(name, value): (String, Value)| {
+        let other = b.get(&name).filter(|&other| *other != value)?.clone();
+        Some(Contrast {
+            counts: state_wrapping && matches!(name.as_str(), "add_bos" | "add_eos"),
+            name,
+            values: [value, other],
+        })
+    };
+    a.into_iter().filter_map(contrast).collect()
+}

@@ -1,0 +1,158 @@
+//! Encoding one text on both sides, and telling a difference of the files from one of the libraries.
+
+use foldhash::HashSet;
+
+use super::{Example, Side};
+use crate::error::Result;
+use crate::finding::Code;
+use crate::tokenizer::{Charsmap, Id, Kind, SPACE, Tokenizer};
+
+/// How far apart two unigram paths' scores may be for rounding to have chosen between them.
+const TIE: f64 = 1e-3;
+
+/// Why other ids for a text are not counted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Excuse {
+    Tie,
+    Charsmap,
+    Control,
+    LeadingSpace,
+}
+
+impl Excuse {
+    pub(super) fn code(self) -> &'static str {
+        match self {
+            Self::Tie => "unigram-tie",
+            Self::Charsmap => "charsmap-graphemes",
+            Self::Control => "special-token-in-text",
+            Self::LeadingSpace => "leading-space",
+        }
+    }
+
+    pub(super) fn describe(self) -> &'static str {
+        match self {
+            Self::Tie => "two segmentations score the same, and rounding picks one",
+            Self::Charsmap => "the two libraries apply the same charsmap to combining characters in their own ways",
+            Self::Control => "the text spells a special token, which only tokenizers matches",
+            Self::LeadingSpace => {
+                "one side uses Metaspace, which unlike SentencePiece gives no prefix to a text that starts with a space \
+                 or follows a special token (--strict counts these)"
+            }
+        }
+    }
+}
+
+pub(super) enum Verdict {
+    Same,
+    Excused(Excuse),
+    Differs(Example),
+}
+
+pub(super) struct Trial<'a> {
+    sides: &'a [Side<'a>; 2],
+    libraries_differ: bool,
+    /// Exactly one side has Metaspace's prefix in place of SentencePiece's, and that is not to count.
+    excuses_prefix: bool,
+    /// The charsmap of both sides, if it is the same.
+    charsmap: Option<&'a Charsmap>,
+    /// On each side, the tokens that only tokenizers finds in text.
+    controls: [HashSet<Id>; 2],
+}
+
+fn has_metaspace_prefix(tokenizer: &Tokenizer) -> bool {
+    tokenizer.carried.json.as_ref().is_some_and(|json| json.caveats.iter().any(|caveat| caveat.is(Code::LeadingSpace)))
+}
+
+impl<'a> Trial<'a> {
+    pub(super) fn new(sides: &'a [Side<'a>; 2], strict: bool) -> Self {
+        let tokenizers = sides.each_ref().map(Side::tokenizer);
+        let pieces = tokenizers.map(|tokenizer| tokenizer.family.pieces());
+        let both_prefix = pieces.iter().all(|pieces| pieces.is_some_and(|pieces| pieces.add_dummy_prefix));
+        let charsmaps = pieces.map(|pieces| pieces.and_then(|pieces| pieces.charsmap.as_ref()));
+        Self {
+            sides,
+            libraries_differ: sides[0].library != sides[1].library,
+            excuses_prefix: !strict
+                && both_prefix
+                && has_metaspace_prefix(tokenizers[0]) != has_metaspace_prefix(tokenizers[1]),
+            charsmap: charsmaps[0].filter(|_| charsmaps[0] == charsmaps[1]),
+            controls: tokenizers
+                .map(|tokenizer| tokenizer.added.iter().filter(|added| added.special).map(|added| added.id).collect()),
+        }
+    }
+
+    fn encode(&self, text: &str) -> Result<[Vec<Id>; 2]> {
+        Ok([self.sides[0].encode(text)?, self.sides[1].encode(text)?])
+    }
+
+    pub(super) fn judge(&self, text: &str) -> Result<Verdict> {
+        let ids = self.encode(text)?;
+        if ids[0] == ids[1] {
+            return Ok(Verdict::Same);
+        }
+        let spells_control = |at: usize| {
+            let vocab = &self.sides[at].tokenizer().vocab;
+            ids[at].iter().any(|id| self.controls[at].contains(id) && text.contains(vocab.str(*id)))
+        };
+        let spells_control = spells_control(0) || spells_control(1);
+        let excuse = if self.libraries_differ && spells_control {
+            Excuse::Control
+        } else if self.excuses_prefix && (spells_control || text.starts_with(' ') || text.starts_with(SPACE)) {
+            Excuse::LeadingSpace
+        } else if self.is_tie(&ids) {
+            Excuse::Tie
+        } else if self.agrees_once_normalized(text)? {
+            Excuse::Charsmap
+        } else {
+            return Ok(Verdict::Differs(Example { text: text.to_owned(), ids }));
+        };
+        Ok(Verdict::Excused(excuse))
+    }
+
+    /// Whether both paths spell the same text and score the same, on both sides.
+    fn is_tie(&self, ids: &[Vec<Id>; 2]) -> bool {
+        self.sides.iter().map(Side::tokenizer).all(|Tokenizer { vocab, family, .. }| {
+            if !family.is_unigram() || ids.iter().flatten().any(|&id| id as usize >= vocab.len()) {
+                return false;
+            }
+            let spelled = |path: &[Id]| path.iter().flat_map(|&id| vocab.text(id)).copied().collect::<Vec<u8>>();
+            let score = |path: &[Id]| {
+                path.iter()
+                    .filter(|&&id| vocab.kind(id) == Kind::Normal)
+                    .map(|&id| f64::from(vocab.score(id)))
+                    .sum::<f64>()
+            };
+            let (a, b) = (score(&ids[0]), score(&ids[1]));
+            spelled(&ids[0]) == spelled(&ids[1]) && (a - b).abs() <= TIE.max(a.abs() * 1e-6)
+        })
+    }
+
+    fn agrees_once_normalized(&self, text: &str) -> Result<bool> {
+        let Some(charsmap) = self.charsmap.filter(|_| self.libraries_differ && !text.is_ascii()) else {
+            return Ok(false);
+        };
+        let ids = self.encode(&charsmap.apply(text, &[]))?;
+        Ok(ids[0] == ids[1] || self.is_tie(&ids))
+    }
+
+    /// Cuts ever smaller stretches out of a text for as long as it still differs.
+    pub(super) fn shrink(&self, mut example: Example) -> Result<Example> {
+        // Bounds the work on a long line whose difference needs all of it.
+        let mut budget = 2000_usize;
+        let mut stretch = example.text.chars().count() / 2;
+        while stretch > 0 {
+            let mut start = 0;
+            while start < example.text.chars().count() && budget > 0 {
+                budget -= 1;
+                let shorter: String =
+                    example.text.chars().take(start).chain(example.text.chars().skip(start + stretch)).collect();
+                match self.judge(&shorter)? {
+                    Verdict::Differs(smaller) => example = smaller,
+                    _ => start += stretch,
+                }
+            }
+            stretch /= 2;
+        }
+        Ok(example)
+    }
+}

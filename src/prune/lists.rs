@@ -1,0 +1,104 @@
+//! The files of `--keep-ids` and `--keep-tokens`: one entry a line, a JSON array or a JSON object.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use crate::error::{Error, Result};
+use crate::source::Location;
+use crate::text::{quoted, without_bom};
+use crate::tokenizer::{Id, Index, SPACE, Vocab, byte_alphabet};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Entries {
+    Ids,
+    Tokens,
+}
+
+struct List<'a> {
+    text: &'a str,
+    vocab: &'a Vocab,
+    index: &'a Index,
+}
+
+pub(super) fn read(path: &Path, entries: Entries, vocab: &Vocab, index: &Index) -> Result<Vec<Id>> {
+    let location = Location::from_argument(path.as_os_str());
+    let read = || {
+        let bytes = location.open()?.0.into_whole()?;
+        let text = std::str::from_utf8(without_bom(&bytes))
+            .map_err(|_| Error::invalid("it is not UTF-8 text; save it as UTF-8"))?;
+        let ids = List { text, vocab, index }.ids(entries)?;
+        if ids.is_empty() { Err(Error::invalid("it lists nothing; put one entry on each line")) } else { Ok(ids) }
+    };
+    read().map_err(|error| error.in_file(&location))
+}
+
+impl List<'_> {
+    fn ids(&self, entries: Entries) -> Result<Vec<Id>> {
+        if let Ok(items) = serde_json::from_str::<Vec<&RawValue>>(self.text) {
+            let resolve = |item: &&RawValue| match (entries, serde_json::from_str(item.get()).unwrap_or_default()) {
+                (Entries::Tokens, Value::String(text)) => self.token(&text, item.get()),
+                (Entries::Tokens, _) => {
+                    Err(self.fault(item.get(), format!("{} is no string; for ids, use --keep-ids", quoted(item.get()))))
+                }
+                (Entries::Ids, _) => self.id(item.get().trim_matches('"')),
+            };
+            return items.iter().map(resolve).collect();
+        }
+        if let Ok(object) = serde_json::from_str::<BTreeMap<String, &RawValue>>(self.text) {
+            let mut pairs: Vec<_> = object.into_iter().collect();
+            pairs.sort_by_key(|(_, id)| id.get().as_ptr());
+            return pairs.iter().map(|(text, id)| self.token(text, id.get())).collect();
+        }
+        // `[CLS]` and `{` are tokens, so a first line like that does not make the file JSON.
+        let first = self.text.trim_start().lines().next().unwrap_or_default();
+        if first.starts_with(['[', '{'])
+            && (entries == Entries::Ids || first.contains('"') && self.find(first).is_none())
+        {
+            let cause =
+                serde_json::from_str::<&RawValue>(self.text).err().map_or(String::new(), |error| error.to_string());
+            return Err(Error::invalid(format!(
+                "it is malformed JSON: {cause}; mend it, or put one entry on each line"
+            )));
+        }
+        let resolve = |line: &str| match (entries, self.find(line)) {
+            // A token can be whitespace, or end in it.
+            (Entries::Tokens, Some(id)) if !line.is_empty() => Some(Ok(id)),
+            _ if line.trim().is_empty() => None,
+            (Entries::Tokens, _) => Some(self.find(line.trim_end()).map_or_else(|| self.token(line, line), Ok)),
+            (Entries::Ids, _) => Some(self.id(line.trim())),
+        };
+        self.text.lines().filter_map(resolve).collect()
+    }
+
+    fn find(&self, token: &str) -> Option<Id> {
+        self.index.get(self.vocab, token.as_bytes())
+    }
+
+    /// `place` is a part of the file's text on the entry's line.
+    fn token(&self, token: &str, place: &str) -> Result<Id> {
+        self.find(token).ok_or_else(|| {
+            let spellings = [
+                token.replace(' ', SPACE),
+                token.replace(' ', &byte_alphabet::SPACE.to_string()),
+                token.trim().to_owned(),
+            ];
+            let remedy = match spellings.iter().find(|spelling| self.find(spelling).is_some()) {
+                Some(spelling) => format!("the vocabulary spells it {}", quoted(spelling)),
+                None => "spell it as `gguf2spm encode --pieces` shows it, or remove it".to_owned(),
+            };
+            self.fault(place, format!("{} is not a token; {remedy}", quoted(token)))
+        })
+    }
+
+    fn id(&self, entry: &str) -> Result<Id> {
+        self.vocab.parse_id(entry).map_err(|cause| self.fault(entry, cause))
+    }
+
+    fn fault(&self, place: &str, cause: String) -> Error {
+        let offset = place.as_ptr().addr() - self.text.as_ptr().addr();
+        Error::invalid(format!("line {}: {cause}", self.text[..offset].matches('\n').count() + 1))
+    }
+}
