@@ -30,6 +30,7 @@
 //
 // `tokenizer` is the type that they pass along. `input` and `output` wire up the two halves.
 
+#![warn(unreachable_pub)]
 // Parts of the core serve only the commands.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 

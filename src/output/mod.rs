@@ -5,7 +5,7 @@ mod staged;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-pub(crate) use staged::{Staged, is_same_place};
+pub(crate) use staged::{Staged, is_same_place, target_of, without_detours};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::finding::{Code, Finding};
@@ -114,8 +114,8 @@ impl<'a> Output<'a> {
     /// The files that saving to `path` writes.
     pub(crate) fn paths(&self, path: &Path) -> Vec<PathBuf> {
         match self.format {
-            Format::Folder => self.files.iter().map(|(name, _)| path.join(name)).collect(),
-            _ => vec![staged::follow_link(path)],
+            Format::Folder => self.files.iter().map(|(name, _)| without_detours(path).join(name)).collect(),
+            _ => vec![target_of(path)],
         }
     }
 

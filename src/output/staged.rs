@@ -4,7 +4,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use tempfile::{Builder, TempPath};
 
@@ -26,10 +26,27 @@ enum Place {
     Delivered,
 }
 
-/// The file that a link leads to, so that writing keeps the link, as `cp` does.
-pub(super) fn follow_link(path: &Path) -> PathBuf {
-    let target = path.is_symlink().then(|| path.canonicalize().ok()).flatten();
-    target.unwrap_or_else(|| path.to_owned())
+/// `path` without detours through folders that do not exist. Making those folders would let
+/// `missing/../input` name a file that it did not name when it was checked.
+pub(crate) fn without_detours(path: &Path) -> PathBuf {
+    if !path.components().any(|part| part == Component::ParentDir) {
+        return path.to_owned();
+    }
+    let mut direct = PathBuf::new();
+    for part in path.components() {
+        if part == Component::ParentDir && direct.file_name().is_some() && direct.symlink_metadata().is_err() {
+            direct.pop();
+        } else {
+            direct.push(part);
+        }
+    }
+    direct
+}
+
+/// The file that writing to `path` replaces. A link is followed and kept, as `cp` does.
+pub(crate) fn target_of(path: &Path) -> PathBuf {
+    let path = without_detours(path);
+    path.is_symlink().then(|| path.canonicalize().ok()).flatten().unwrap_or(path)
 }
 
 /// Whether two paths name one file, or would once it is written.

@@ -44,6 +44,13 @@ pub(super) fn open(path: &Path) -> io::Result<(Source, Option<OpenFile>)> {
 }
 
 impl OpenFile {
+    /// The file that standard input is redirected from, if any.
+    pub(super) fn behind_stdin() -> Option<Self> {
+        let handle = Handle::stdin().ok()?;
+        let metadata = handle.as_file().metadata().ok().filter(Metadata::is_file)?;
+        Some(Self { handle, stamp: stamp(&metadata) })
+    }
+
     /// Whether `path` leads to this file, by any link.
     pub(crate) fn is_at(&self, path: &Path) -> bool {
         // Opening a named pipe would block.

@@ -34,7 +34,7 @@ impl Location {
     pub(crate) fn open(&self) -> Result<(Source, Option<OpenFile>)> {
         match self {
             Self::Path(path) => file::open(path).map_err(Error::reading),
-            Self::Stdin => Ok((Source::stream(io::stdin()), None)),
+            Self::Stdin => Ok((Source::stream(io::stdin()), OpenFile::behind_stdin())),
             #[cfg(feature = "remote")]
             Self::Url(url) => Ok((Source::stream(super::remote::open(url)?), None)),
             #[cfg(not(feature = "remote"))]

@@ -1,3 +1,14 @@
 //! Drives the real binary in fresh folders. One test program, so that it links once.
 
 mod support;
+
+mod command_line;
+mod comparing;
+mod encoding;
+mod json_output;
+mod other_inputs;
+mod properties;
+mod pruning;
+mod reading;
+mod refusing;
+mod restoring;

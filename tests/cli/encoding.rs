@@ -1,0 +1,83 @@
+//! `encode` and `decode`.
+
+use crate::support::judge::expected_ids;
+use crate::support::{Folder, testdata};
+
+fn spaced(ids: &[u32]) -> String {
+    ids.iter().map(u32::to_string).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn every_input_gives_the_python_libraries_ids() {
+    let folder = Folder::new();
+    for file in [
+        "llama.gguf",
+        "llama.model",
+        "t5.gguf",
+        "t5.model",
+        "char.model",
+        "gpt2.gguf",
+        "gpt2.json",
+        "bert.gguf",
+        "bert.json",
+    ] {
+        let mut rows = expected_ids(file.split('.').next().unwrap());
+        rows.retain(|(text, _)| !text.contains('\n'));
+        let lines: String = rows.iter().map(|(text, _)| format!("{text}\r\n")).collect();
+        let run = folder.pipe(&["encode", &testdata(file)], format!("\u{feff}{lines}\n").as_bytes()).ok();
+        assert_eq!(run.text(), rows.iter().map(|(_, ids)| spaced(ids) + "\n").collect::<String>() + "\n", "{file}");
+    }
+}
+
+#[test]
+fn bos_eos_pieces_and_the_engine_are_asked_for() {
+    let (folder, llama) = (Folder::new(), testdata("llama.gguf"));
+    let the = folder.run(&["encode", &llama, "the"]).ok().text().trim().to_owned();
+    assert_eq!(
+        folder.run(&["encode", &llama, "the", "--bos", "--eos", "--pieces"]).text(),
+        format!("1=\"<s>\" {the}=\"▁the\" 2=\"</s>\"\n")
+    );
+    assert_ne!(folder.run(&["encode", &llama, "</s>"]).ok().text(), "2\n");
+    assert_eq!(folder.run(&["encode", &llama, "</s>", "--engine", "tokenizers"]).text(), "2\n");
+    folder.run(&["encode", &testdata("t5.gguf"), "a", "--bos"]).exits(1).says("no bos token");
+    folder.pipe(&["encode", &llama], b"fine\n\xff\n").exits(1).says("standard input, line 2: it is not UTF-8");
+}
+
+#[test]
+fn decode_is_the_reverse_and_takes_python_lists() {
+    let folder = Folder::new();
+    for name in ["llama", "gpt2"] {
+        let input = testdata(&format!("{name}.gguf"));
+        let (text, ids) = expected_ids(name).into_iter().find(|(text, _)| text.contains('🐉')).unwrap();
+        let (list, words) = (format!("{ids:?}"), spaced(&ids));
+        for arguments in [vec![list.as_str()], list.split(' ').collect(), words.split(' ').collect()] {
+            assert_eq!(folder.run(&[&["decode", &input], &arguments[..]].concat()).ok().text(), format!("{text}\n"));
+        }
+        assert_eq!(
+            folder.pipe(&["decode", &input], format!("{list}\n[]\n{words}").as_bytes()).text(),
+            format!("{text}\n\n{text}\n")
+        );
+    }
+}
+
+#[test]
+fn an_id_out_of_range_is_an_error() {
+    let (folder, llama) = (Folder::new(), testdata("llama.gguf"));
+    for id in ["700", "-1", "99999999999999999999"] {
+        folder
+            .run(&["decode", &llama, "5", id])
+            .exits(1)
+            .says(&format!("id {id} is out of range"))
+            .says("from 0 to 699");
+    }
+    folder.pipe(&["decode", &llama], b"1\nabc\n").exits(1).says("line 2: \"abc\" is not an id");
+}
+
+#[test]
+fn a_long_line_is_encoded_and_an_endless_one_refused() {
+    let (folder, llama) = (Folder::new(), testdata("llama.gguf"));
+    let run = folder.pipe(&["encode", &llama], "the ".repeat(50_000).trim_end().as_bytes()).ok();
+    assert_eq!(run.text().split(' ').count(), 50_000);
+    folder.pipe(&["encode", &llama], &vec![b'x'; 2 << 20]).exits(1).says("past the limit");
+    folder.pipe(&["encode", &llama], &vec![b' '; 20_000]).exits(1).says("characters in a row");
+}

@@ -1,0 +1,183 @@
+//! `prune`.
+
+use serde_json::{Value, json};
+
+use crate::support::judge::Judge;
+use crate::support::{Folder, Run, testdata};
+
+const CORPUS: &str = "The harbour wakes before the town does.\n\n  the the the sea 🐉\nLe café, extraordinarily<sep>\n";
+
+fn old_ids(folder: &Folder) -> Vec<u32> {
+    serde_json::from_value(folder.json("map.json")).unwrap()
+}
+
+fn prune(folder: &Folder, input: &str, flags: &[&str]) -> Run {
+    folder.run(&[&["prune", &testdata(input), "-o", "out.json", "--map", "map.json"], flags].concat())
+}
+
+#[test]
+fn the_corpus_keeps_its_tokens_through_the_map() {
+    let folder = Folder::new();
+    folder.write("corpus.txt", CORPUS);
+    for (input, to) in [
+        ("llama.gguf", "spm"),
+        ("llama.gguf", "json"),
+        ("llama.model", "spm"),
+        ("t5.gguf", "json"),
+        ("t5.model", "spm"),
+        ("char.model", "spm"),
+        ("char.model", "json"),
+        ("gpt2.gguf", "json"),
+        ("gpt2.json", "json"),
+        ("bert.gguf", "json"),
+        ("bert.json", "json"),
+    ] {
+        let before = Judge::load(&folder.run(&[&testdata(input), "--to", to, "-o", "-"]).ok().stdout);
+        prune(&folder, input, &["--corpus", "corpus.txt", "--to", to, "--strict"])
+            .ok()
+            .says(&format!("{} -> ", before.len()));
+        let (after, map) = (Judge::load(&folder.read("out.json")), old_ids(&folder));
+        assert!(map.is_sorted() && map.len() == after.len() && after.len() < before.len(), "{input}");
+        for line in CORPUS.lines() {
+            assert_eq!(
+                after.encode(line).iter().map(|&id| map[id as usize]).collect::<Vec<_>>(),
+                before.encode(line),
+                "{input}"
+            );
+        }
+    }
+}
+
+#[test]
+fn any_text_can_still_be_encoded() {
+    let folder = Folder::new();
+    folder.write("corpus.txt", "the");
+    for input in ["llama.gguf", "gpt2.gguf"] {
+        prune(&folder, input, &["--corpus", "corpus.txt"]).ok().says("merges");
+        let ids = folder.run(&["encode", "out.json", "Zebra 한 🐉"]).ok();
+        assert_eq!(folder.run(&["decode", "out.json", ids.text()]).text(), "Zebra 한 🐉\n");
+    }
+}
+
+#[test]
+fn every_place_that_holds_an_id_follows() {
+    let folder = Folder::new();
+    let mut json: Value = serde_json::from_slice(&std::fs::read(testdata("gpt2.json")).unwrap()).unwrap();
+    let roberta = json!({"type": "RobertaProcessing", "cls": ["<sep>", 561], "sep": ["<|endoftext|>", 560], "trim_offsets": true, "add_prefix_space": false});
+    json["post_processor"] = json!({"type": "Sequence", "processors": [roberta]});
+    json["padding"] = json!({"strategy": "BatchLongest", "direction": "Left", "pad_to_multiple_of": null, "pad_id": 561, "pad_type_id": 0, "pad_token": "<sep>"});
+    let config = json!({"eos_token": "<|endoftext|>", "eos_token_id": 560, "vocab_size": 562, "mine": 7});
+    folder
+        .write("in/tokenizer.json", json.to_string())
+        .write("in/tokenizer_config.json", config.to_string())
+        .write("ids.txt", "0");
+    folder
+        .run(&["prune", "in", "--keep-ids", "ids.txt", "--to", "hf", "-o", "out"])
+        .ok()
+        .says("562 -> 258 tokens, 304 -> 0 merges");
+    let tokenizer = tokenizers::Tokenizer::from_bytes(folder.read("out/tokenizer.json")).unwrap();
+    assert_eq!(tokenizer.encode("<sep>", true).unwrap().get_ids(), [257, 257, 256]);
+    assert_eq!(tokenizer.get_padding().unwrap().pad_id, 257);
+    let config = folder.json("out/tokenizer_config.json");
+    assert_eq!([&config["eos_token_id"], &config["vocab_size"], &config["mine"]], [256, 258, 7]);
+    assert_eq!(config["added_tokens_decoder"]["257"]["content"], "<sep>");
+}
+
+#[test]
+fn parts_are_kept_unless_exact() {
+    let folder = Folder::new();
+    folder.write("tokens.txt", "Ġthe\n");
+    prune(&folder, "gpt2.json", &["--keep-tokens", "tokens.txt"]).ok();
+    assert_eq!(Judge::load(&folder.read("out.json")).encode(" the").len(), 1);
+    let exact = prune(&folder, "gpt2.json", &["--keep-tokens", "tokens.txt", "--exact"])
+        .ok()
+        .says("259 tokens")
+        .says("1 token unreachable");
+    assert_eq!(exact.codes("warning"), ["tokens-unreachable"]);
+}
+
+#[test]
+fn min_count_and_size_keep_the_most_frequent() {
+    let folder = Folder::new();
+    folder.write("a.txt", "the the and\n").write("b.txt", "the and of").write("ids.txt", "399");
+    let kept = |flags: &[&str]| {
+        prune(&folder, "bert.json", &[&["--corpus", "a.txt", "b.txt"], flags].concat()).ok();
+        let mut tokens: Vec<String> =
+            folder.json("out.json")["model"]["vocab"].as_object().unwrap().keys().skip(5).cloned().collect();
+        tokens.sort();
+        tokens
+    };
+    assert_eq!(kept(&[]), ["and", "of", "the"]);
+    assert_eq!(kept(&["--min-count", "2"]), ["and", "the"]);
+    assert_eq!(kept(&["--size", "6"]), ["the"]);
+    assert_eq!((kept(&["--size", "7", "--keep-ids", "ids.txt"]).len(), old_ids(&folder)[6]), (2, 399));
+    prune(&folder, "bert.json", &["--corpus", "a.txt", "--size", "4"])
+        .exits(1)
+        .says("below the 5 tokens that must be kept");
+}
+
+#[test]
+fn a_list_is_read_however_it_was_saved() {
+    let folder = Folder::new();
+    let map = |flag: &str, list: &str| {
+        prune(folder.write("list", list), "bert.json", &[flag, "list"]).ok();
+        old_ids(&folder)
+    };
+    let expected = map("--keep-tokens", "[CLS]\nthe\n{\n");
+    let [.., first, second] = expected[..] else { panic!("{expected:?}") };
+    for list in ["\u{feff}{\r\n\r\nthe \r\n  \r\n", r#"["the", "{"]"#, "{\n  \"the\": 1,\n  \"{\": 2\n}"] {
+        assert_eq!(map("--keep-tokens", list), expected);
+    }
+    for list in [format!("\u{feff} {first}\r\n\r\n{second}"), format!("[{second}, {first}]")] {
+        assert_eq!(map("--keep-ids", &list), expected);
+    }
+}
+
+#[test]
+fn a_bad_entry_is_named_with_its_line() {
+    let folder = Folder::new();
+    for (flag, list, message) in [
+        ("--keep-tokens", "a\n\n the\n", "list: line 3: \" the\" is not a token; the vocabulary spells it \"Ġthe\""),
+        ("--keep-tokens", "[\n\"a\",\n\"zzzz\"]", "line 3: \"zzzz\" is not a token"),
+        ("--keep-tokens", "{\"a\": 1,\n\"zzzz\": 2}", "line 2: \"zzzz\" is not a token"),
+        ("--keep-tokens", "[\"a\", ]", "malformed JSON"),
+        ("--keep-ids", "id\n1\n", "line 1: \"id\" is not an id"),
+        ("--keep-ids", "[1,\n562]", "line 2: id 562 is out of range"),
+        ("--keep-ids", "\n", "lists nothing"),
+        ("--corpus", "", "the corpus has no text"),
+    ] {
+        prune(folder.write("list", list), "gpt2.json", &[flag, "list"]).exits(1).says(message);
+        assert_eq!(folder.files(), ["list"]);
+    }
+}
+
+#[test]
+fn no_input_is_overwritten_and_no_half_result_is_left() {
+    let folder = Folder::new();
+    folder.write("corpus.txt", CORPUS).write("in.json", std::fs::read(testdata("gpt2.json")).unwrap());
+    for (output, map) in [
+        ("in.json", "m"),
+        ("o.json", "in.json"),
+        ("o.json", "corpus.txt"),
+        ("o.json", "./o.json"),
+        ("o.json", "corpus.txt/m"),
+    ] {
+        folder.run(&["prune", "in.json", "--corpus", "corpus.txt", "-o", output, "--map", map]).exits(1);
+        assert_eq!(
+            (folder.files(), folder.read("corpus.txt")),
+            (vec!["corpus.txt".into(), "in.json".into()], CORPUS.into())
+        );
+    }
+}
+
+#[test]
+fn a_word_that_wordpiece_gives_up_on_stays_unknown() {
+    let vocab = json!({"[UNK]": 0, "a": 1, "ab": 2, "##bc": 3, "d": 4});
+    let model = json!({"type": "WordPiece", "vocab": vocab, "unk_token": "[UNK]", "continuing_subword_prefix": "##", "max_input_chars_per_word": 9});
+    let folder = Folder::new();
+    folder
+        .write("in.json", json!({"model": model, "pre_tokenizer": {"type": "WhitespaceSplit"}}).to_string())
+        .write("corpus.txt", "abc a dbc");
+    folder.run(&["prune", "in.json", "--corpus", "corpus.txt", "-o", "out.json"]).ok();
+    assert_eq!(Judge::load(&folder.read("out.json")).encode("abc"), [0]);
+}
