@@ -67,9 +67,7 @@ pub(super) fn restore_unmerged(repair: &mut Repair) -> Result<()> {
     let (kind, candidates): (Kind, Vec<Id>) = if family.pieces().is_some() {
         let is_newline_run = |text: &[u8]| text.len() > 1 && text.iter().all(|&byte| byte == b'\n');
         (Kind::UserDefined, vocab.ids_of(Kind::Normal).filter(|&id| is_newline_run(vocab.text(id))).collect())
-    } else if vocab.ids_of(Kind::Control).all(|id| repair.tokenizer.roles.has(id))
-        && vocab.ids_of(Kind::UserDefined).next().is_none()
-    {
+    } else if !repair.clues.has_types {
         (Kind::Control, vocab.ids_of(Kind::Normal).filter(|&id| vocab.looks_special(id)).collect())
     } else {
         return Ok(());

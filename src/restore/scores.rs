@@ -128,7 +128,10 @@ pub(super) fn restore_user_defined(repair: &mut Repair) -> Result<()> {
         _ => return Ok(()),
     };
     let vocab = &repair.tokenizer.vocab;
-    let mut zeros: Vec<Id> = vocab.ids_scoring(0.0).filter(|&id| vocab.kind(id) == Kind::Normal).collect();
+    // InternLM2 has its own at the end, and the converter types those that are called unused so.
+    let is_internlm2 = repair.clues.architecture == "internlm2";
+    let is_mistyped = |&id: &Id| vocab.kind(id) == Kind::Normal || is_internlm2 && vocab.text(id).starts_with(b"[UNUSED");
+    let mut zeros: Vec<Id> = vocab.ids_scoring(0.0).filter(is_mistyped).collect();
     if zeros.is_empty() || normal_scores(vocab).any(|score| score > 0.0) {
         return Ok(());
     }
@@ -144,7 +147,7 @@ pub(super) fn restore_user_defined(repair: &mut Repair) -> Result<()> {
     let Some(&last) = zeros.last() else { return Ok(()) };
     let tokens = vocab.describe(&zeros);
     // The trainer puts its user-defined symbols first. Anything later was edited in.
-    let level = if last < first_trained { Level::Note } else { Level::Warning };
+    let level = if last < first_trained || is_internlm2 { Level::Note } else { Level::Warning };
     if level == Level::Warning && zeros.len() > MOST_MARKERS {
         repair.warn(
             Code::UserDefinedRestored,

@@ -13,6 +13,7 @@ pub(crate) struct Clues {
     pub(crate) name: String,
     pub(crate) pre: Option<String>,
     pub(crate) has_scores: bool,
+    /// Some token is typed other than NORMAL. Early converters typed none.
     pub(crate) has_types: bool,
     /// The roles that have a key, even one that names no token.
     pub(crate) stated_roles: Vec<Role>,

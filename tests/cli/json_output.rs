@@ -126,6 +126,21 @@ fn known_strip_flags_are_restored() {
 }
 
 #[test]
+fn an_unmerged_marker_is_special_only_in_a_file_that_types_nothing() {
+    let typed = Gguf::gpt2().token("<|spare|>", 0.0, NORMAL);
+    assert!(load(&typed).encode("<|spare|>", false).unwrap().len() > 1);
+    assert_eq!(load(&typed.without("token_type")).encode("<|spare|>", false).unwrap().get_ids(), [562]);
+}
+
+#[test]
+fn a_piece_that_tokenizers_would_treat_otherwise_is_a_warning() {
+    // No merge reaches the first. The second is reached through a character that is no piece.
+    for text in ["zqzqz", "a☃"] {
+        assert!(run(&Gguf::llama().token(text, -900.0, NORMAL), &[]).ok().codes("warning").contains(&"engines-differ"));
+    }
+}
+
+#[test]
 fn wordpiece_case_comes_from_the_key_or_the_vocabulary() {
     let special =
         ["[UNK]", "[CLS]", "[SEP]"].iter().fold(Gguf::new("bert"), |gguf, text| gguf.token(text, 0.0, CONTROL));

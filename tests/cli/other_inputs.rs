@@ -140,7 +140,12 @@ fn special_tokens_come_from_the_config_the_post_processor_or_their_names() {
     let folder = Folder::new();
     let special = |input: &str| folder.run(&["inspect", input, "--json"]).ok().json();
     assert_eq!(special(&testdata("bert.json"))["special_tokens"]["bos"]["text"], "[CLS]");
-    let by_name = special(&testdata("gpt2.json"));
+    let mut learned = original("gpt2.json");
+    let vocab = learned["model"]["vocab"].as_object_mut().unwrap();
+    let id = vocab.shift_remove("~").unwrap();
+    vocab.insert("</s>".into(), id);
+    folder.write("learned.json", learned.to_string());
+    let by_name = special("learned.json");
     assert_eq!(
         (&by_name["special_tokens"]["eos"]["id"], &by_name["findings"][0]["code"]),
         (&json!(560), &json!("special-inferred"))

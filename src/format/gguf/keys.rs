@@ -54,6 +54,7 @@ pub(crate) fn read(header: &Header, findings: &mut Vec<Finding>) -> Result<(Toke
     }
     let mut clues = clues(header, label)?;
     let mut tokenizer = Tokenizer::new(vocab(header, findings)?, family(header, &clues, findings)?);
+    clues.has_types = tokenizer.vocab.ids().any(|id| tokenizer.vocab.kind(id) != Kind::Normal);
     for (role, names) in ROLE_KEYS {
         let mut keys = names.iter().map(|name| format!("tokenizer.ggml.{name}_token_id"));
         let Some(key) = keys.find(|key| header.has(key)) else { continue };
@@ -86,7 +87,7 @@ fn clues(header: &Header, label: String) -> Result<Clues> {
         name: header.text("general.name").ok().flatten().unwrap_or_default(),
         pre: header.text("tokenizer.ggml.pre")?.filter(|pre| !pre.is_empty()),
         has_scores: header.has("tokenizer.ggml.scores"),
-        has_types: header.has("tokenizer.ggml.token_type"),
+        has_types: false,
         stated_roles: Vec::new(),
         add_bos: header.flag("tokenizer.ggml.add_bos_token")?,
         add_eos: header.flag("tokenizer.ggml.add_eos_token")?,

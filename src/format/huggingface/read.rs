@@ -186,12 +186,14 @@ const USUAL_NAMES: [(Role, &[&str]); 6] = [
 
 /// Without a tokenizer_config.json, the roles that the post-processor leaves open go by name.
 pub(crate) fn infer_roles(tokenizer: &mut Tokenizer, findings: &mut Vec<Finding>) {
-    let vocab = &mut tokenizer.vocab;
+    let (vocab, added) = (&tokenizer.vocab, &tokenizer.added);
+    // A large vocabulary has learned `<s>` as an ordinary token, so only added ones count if there are any.
+    let find = |name: &&str| if added.is_empty() { vocab.find(name) } else { added.iter().map(|added| added.id).find(|&id| vocab.has_at(id, name)) };
     let mut sources = Vec::new();
     for (role, names) in USUAL_NAMES {
         let (id, source) = match tokenizer.roles.get(role) {
             Some(id) => (id, "the stages"),
-            None => match names.iter().find_map(|name| vocab.find(name)) {
+            None => match names.iter().find_map(find) {
                 Some(id) => (id, "its name"),
                 None => continue,
             },

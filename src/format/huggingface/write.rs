@@ -45,6 +45,9 @@ impl<'a> Document<'a> {
                 warn_of_lost_merges(tokenizer, &index, &merges, findings);
             }
             warn_of_normalized_markers(tokenizer, pieces, findings);
+            if model.get("ignore_merges").is_some_and(|flag| flag == true) {
+                warn_of_whole_words(tokenizer, findings);
+            }
         }
         Ok(Self { tokenizer, stages, model, merges })
     }
@@ -190,6 +193,18 @@ fn warn_of_lost_merges(tokenizer: &Tokenizer, index: &Index, merges: &[Merge], f
             "text with {} can get other ids: they are unused, or made of parts that are no tokens",
             vocab.describe(&lost)
         );
+        findings.push(Finding::warning(Code::EnginesDiffer, message));
+    }
+}
+
+/// `ignore_merges` is set for the markers' sake, but it also emits a token that merging never reaches.
+fn warn_of_whole_words(tokenizer: &Tokenizer, findings: &mut Vec<Finding>) {
+    let (vocab, index) = (&tokenizer.vocab, Index::new(&tokenizer.vocab));
+    let Some(mut tracer) = Tracer::of(tokenizer, &index) else { return };
+    let unreachable: Vec<Id> = vocab.ids_of(Kind::Normal).filter(|&id| !tracer.trace(id).reached).collect();
+    if !unreachable.is_empty() {
+        let tokens = vocab.describe(&unreachable);
+        let message = format!("{tokens} that merging never produces will be emitted for a text that is just that token");
         findings.push(Finding::warning(Code::EnginesDiffer, message));
     }
 }
