@@ -109,8 +109,9 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
     (input.main, input.beside_embedded) = (reading, None);
 
     let mut output = Output::new(&input, format)?;
-    let write_map =
-        |path: &Path| Staged::write(&target_of(path), |out| out.write_all(format!("{}\n", serde_json::json!(old_ids)).as_bytes()));
+    let write_map = |path: &Path| {
+        Staged::write(&target_of(path), |out| out.write_all(format!("{}\n", serde_json::json!(old_ids)).as_bytes()))
+    };
     let mut staged = if is_stdout(&args.output) { Vec::new() } else { output.stage(&args.output)? };
     staged.extend(args.map.as_deref().map(write_map).transpose()?);
     if is_stdout(&args.output) {
@@ -131,7 +132,9 @@ fn check_paths(args: &Args, output: &Output) -> anyhow::Result<()> {
     if args.map.as_deref().is_some_and(is_stdout) {
         return Err(Usage("--map needs a file").into());
     }
-    for path in output.paths(&args.output).into_iter().filter(|path| !is_stdout(path)).chain(args.map.as_deref().map(target_of)) {
+    for path in
+        output.paths(&args.output).into_iter().filter(|path| !is_stdout(path)).chain(args.map.as_deref().map(target_of))
+    {
         output.check_not_input(&path)?;
         if let Some(other) = taken.iter().find(|other| is_same_place(other, &path)) {
             bail!("{}: this output is the same file as {}; choose another path", path.display(), other.display());

@@ -1,5 +1,6 @@
 //! The file formats. Each reads into or writes from the middle type, and none imports another.
 
+mod chunks;
 pub(crate) mod gguf;
 pub(crate) mod huggingface;
 pub(crate) mod sentencepiece;

@@ -28,7 +28,8 @@ pub(super) fn list(repair: &mut Repair) -> Result<()> {
     };
     // A character model never produces a longer token, so one such as SpeechT5's `<mask>` is special.
     let is_char = matches!(family.algorithm(), Some(Algorithm::Char));
-    let bracketed = vocab.ids_of(Kind::Normal).take_while(|_| is_char).filter(|&id| vocab.looks_special(id));
+    let bracketed =
+        vocab.ids().take_while(|_| is_char).filter(|&id| vocab.kind(id) == Kind::Normal && vocab.looks_special(id));
     let special = vocab.ids_of(Kind::Control).chain(vocab.ids_of(Kind::Unknown)).chain(bracketed).map(|id| Added {
         id,
         special: true,

@@ -12,16 +12,17 @@ pub(super) fn restore_fallback(repair: &mut Repair) -> Result<()> {
     let (vocab, index) = (&mut repair.tokenizer.vocab, &mut repair.index);
     let find = |byte| {
         let name = byte_token_name(byte);
-        let mut upper = name;
-        upper.make_ascii_uppercase();
-        [&name[..], &name.to_ascii_lowercase(), &upper].into_iter().find_map(|text| index.get(vocab, text))
+        let spellings = [name, name.map(|byte| byte.to_ascii_lowercase()), name.map(|byte| byte.to_ascii_uppercase())];
+        spellings.iter().find_map(|text| index.get(vocab, text))
     };
     let found: Vec<Id> = (0..=u8::MAX).filter_map(find).collect();
     pieces.byte_fallback = found.len() == 256;
 
     let mut strays: Vec<Id> = vocab.ids_of(Kind::Byte).collect();
     if pieces.byte_fallback {
-        strays.retain(|id| !found.contains(id));
+        let mut sorted = found.clone();
+        sorted.sort_unstable();
+        strays.retain(|id| sorted.binary_search(id).is_err());
         let mut mended = 0;
         for (byte, id) in (0..=u8::MAX).zip(found) {
             let renamed = index.rename(vocab, id, &byte_token_name(byte));

@@ -15,23 +15,23 @@ pub(super) fn resolve(repair: &mut Repair) -> Result<()> {
     let spaces_are_mapped = !matches!(repair.tokenizer.family, Family::ByteLevel(_));
     let Some(merges) = repair.tokenizer.family.merges_mut() else { return Ok(()) };
     let (vocab, index) = (&repair.tokenizer.vocab, &repair.index);
-    let (mut joined, mut dropped, mut first_dropped) = (Vec::new(), 0, None);
+    let (mut dropped, mut first_dropped) = (0, None);
     merges.list.reserve(texts.spans.len());
     for text in texts.iter() {
         // The first byte can itself be a space.
-        let cut = text.iter().skip(1).position(|&byte| byte == b' ').map(|at| at + 1);
+        let cut = text.slice(text.len().min(1)..text.len()).position(b' ').map(|at| at + 1);
         let pushed = cut.and_then(|cut| {
-            let halves = [&text[..cut], &text[cut + 1..]];
-            merges.push(vocab, index, halves, &mut joined).or_else(|| {
+            let halves = [text.slice(0..cut), text.slice(cut + 1..text.len())];
+            merges.push(vocab, index, halves[0], halves[1]).or_else(|| {
                 // The converter spells a space inside a half as `Ġ`, whatever the alphabet.
-                let [left, right] = halves.map(|half| String::from_utf8_lossy(half).replace(byte_alphabet::SPACE, " "));
-                spaces_are_mapped
-                    .then(|| merges.push(vocab, index, [left.as_bytes(), right.as_bytes()], &mut joined))?
+                let [left, right] =
+                    halves.map(|half| String::from_utf8_lossy(half.bytes()).replace(byte_alphabet::SPACE, " "));
+                spaces_are_mapped.then(|| merges.push(vocab, index, (&left).into(), (&right).into()))?
             })
         });
         if pushed.is_none() {
             dropped += 1;
-            first_dropped.get_or_insert(text);
+            first_dropped.get_or_insert(text.bytes());
         }
     }
     repair.findings.extend(first_dropped.map(|first| Merges::dropped(dropped, first)));

@@ -68,9 +68,9 @@ pub(super) fn drop_trailing(repair: &mut Repair) -> Result<()> {
         let message = format!("{} dropped from the end", counted(dropped, "[PAD…] token"));
         repair.findings.push(Finding::note(Code::PaddingDropped, message).with_flag("--keep-padding"));
     }
-    let may_be_padding =
-        |id| !repair.clues.has_types || id as usize >= keep || !matches!(vocab.kind(id), Kind::Normal | Kind::Control);
-    let kept: Vec<Id> = vocab.ids().filter(|&id| may_be_padding(id) && vocab.is_padding(id)).collect();
+    let inner = vocab.ids_of_other_kinds().filter(|&id| (id as usize) < keep && vocab.kind(id) != Kind::Control);
+    let untyped = vocab.ids().skip(if repair.clues.has_types { keep } else { 0 });
+    let kept: Vec<Id> = inner.chain(untyped).filter(|&id| vocab.is_padding(id)).collect();
     for &id in &kept {
         vocab.set_kind(id, Kind::Unused);
     }

@@ -13,7 +13,7 @@ const MERGES_LAST: f32 = -1e9;
 const MOST_MARKERS: usize = 1000;
 
 /// How many tokens are enough to tell log-probabilities from ranks.
-const SAMPLE: usize = 1024;
+const SAMPLE: usize = 512;
 
 fn normal_scores(vocab: &Vocab) -> impl Iterator<Item = f32> + Clone + '_ {
     vocab.ids_of(Kind::Normal).map(|id| vocab.score(id))
@@ -130,7 +130,8 @@ pub(super) fn restore_user_defined(repair: &mut Repair) -> Result<()> {
     let vocab = &repair.tokenizer.vocab;
     // InternLM2 has its own at the end, and the converter types those that are called unused so.
     let is_internlm2 = repair.clues.architecture == "internlm2";
-    let is_mistyped = |&id: &Id| vocab.kind(id) == Kind::Normal || is_internlm2 && vocab.text(id).starts_with(b"[UNUSED");
+    let is_mistyped =
+        |&id: &Id| vocab.kind(id) == Kind::Normal || is_internlm2 && vocab.text(id).starts_with(b"[UNUSED");
     let mut zeros: Vec<Id> = vocab.ids_scoring(0.0).filter(is_mistyped).collect();
     if zeros.is_empty() || normal_scores(vocab).any(|score| score > 0.0) {
         return Ok(());

@@ -13,6 +13,7 @@ use super::Tokenizer;
 use super::index::Index;
 use super::merges::Merges;
 use super::vocab::{Id, Kind, Vocab};
+use super::word::Word;
 
 /// Stands for a character that is no token.
 const NO_TOKEN: Id = Id::MAX;
@@ -75,11 +76,11 @@ impl<'a> Tracer<'a> {
     }
 
     pub(crate) fn trace(&mut self, token: Id) -> &Trace {
-        let text = self.vocab.str(token);
-        self.split(text);
+        let (text, word) = (self.vocab.str(token), self.vocab.word(token));
+        self.split(text, word);
         self.trace.halves = None;
         for left in 0..self.symbols.len() {
-            self.offer(text, left);
+            self.offer(word, left);
         }
         while let Some(Reverse((priority, left, end, result))) = self.queue.pop() {
             let first = self.symbols[left];
@@ -92,15 +93,15 @@ impl<'a> Tracer<'a> {
             self.trace.parts.push(result);
             self.trace.rank = priority;
             self.trace.halves = (first.id != NO_TOKEN && second.id != NO_TOKEN).then_some((first.id, second.id));
-            self.offer(text, first.previous);
-            self.offer(text, left);
+            self.offer(word, first.previous);
+            self.offer(word, left);
         }
         self.trace.reached = self.symbols.first().is_some_and(|symbol| symbol.id == token);
         &self.trace
     }
 
     /// Starts with one symbol for each character, marked as continuing or ending a word if the token is.
-    fn split(&mut self, text: &str) {
+    fn split(&mut self, text: &str, word: Word) {
         let (prefix, suffix) = match &self.rule {
             Rule::Scores => ("", ""),
             Rule::Ranks { merges, .. } => (merges.prefix.as_str(), merges.suffix.as_str()),
@@ -114,7 +115,7 @@ impl<'a> Tracer<'a> {
             let start = if at == 0 { 0 } else { first + at };
             let end = if is_last { text.len() } else { first + at + c.len_utf8() };
             let id = if at == 0 || prefix.is_empty() {
-                self.index.get(self.vocab, &text.as_bytes()[start..end])
+                self.index.get(self.vocab, word.slice(start..end))
             } else {
                 self.index.get(self.vocab, [prefix, &text[start..end]].concat().as_bytes())
             };
@@ -126,14 +127,14 @@ impl<'a> Tracer<'a> {
     }
 
     /// Queues the merge of the symbol `left` with its right neighbour, if there is such a merge.
-    fn offer(&mut self, text: &str, left: usize) {
+    fn offer(&mut self, word: Word, left: usize) {
         let Some(first) = self.symbols.get(left) else { return };
         let Some(second) = self.symbols.get(first.next) else { return };
         let merge = match &self.rule {
             Rule::Ranks { by_pair, .. } => by_pair.get(&(first.id, second.id)).copied(),
             Rule::Scores => self
                 .index
-                .get(self.vocab, &text.as_bytes()[first.start..second.end])
+                .get(self.vocab, word.slice(first.start..second.end))
                 .filter(|&id| matches!(self.vocab.kind(id), Kind::Normal | Kind::Unused))
                 .map(|id| (priority(self.vocab.score(id)), id)),
         };

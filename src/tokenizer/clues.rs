@@ -4,6 +4,7 @@ use bytes::Bytes;
 
 use super::special::Role;
 use super::vocab::Span;
+use super::word::Word;
 
 #[derive(Default)]
 pub(crate) struct Clues {
@@ -34,7 +35,7 @@ pub(crate) struct MergeTexts {
 }
 
 impl MergeTexts {
-    pub(crate) fn iter(&self) -> impl Iterator<Item = &[u8]> {
-        self.spans.iter().map(|span| &self.file[span.range()])
+    pub(crate) fn iter(&self) -> impl Iterator<Item = Word<'_>> {
+        self.spans.iter().map(|span| Word::within(&self.file, span.range()))
     }
 }

@@ -44,11 +44,25 @@ impl Flaw {
     }
 }
 
+/// The tokens whose own text is flawed. Nearly all are cleared a block at a time.
+fn in_texts(vocab: &Vocab, as_pieces: bool) -> Vec<(Flaw, Id)> {
+    const BLOCK: Id = 128;
+    let is_suspect = |id| {
+        let word = vocab.word(id);
+        (word.len() == 0)
+            | (word.len() >= PIECE_BYTES)
+            | word.cuts_character()
+            | (as_pieces && word.position(0).is_some())
+    };
+    let blocks = vocab.ids().step_by(BLOCK as usize).map(|first| first..(first + BLOCK).min(vocab.len() as Id));
+    let suspects = blocks.filter(|ids| !vocab.lie_in_utf8(ids.clone()) || ids.clone().any(is_suspect)).flatten();
+    suspects.filter_map(|id| Some((Flaw::of(vocab.text(id), as_pieces)?, id))).collect()
+}
+
 /// Renames each flawed token to something that never matches, and returns an index of the result.
 /// `as_pieces` adds sentencepiece's rules to those of tokenizers.
 pub(crate) fn retire(vocab: &mut Vocab, as_pieces: bool, findings: &mut Vec<Finding>) -> Index {
-    let mut flawed: Vec<(Flaw, Id)> =
-        vocab.ids().filter_map(|id| Some((Flaw::of(vocab.text(id), as_pieces)?, id))).collect();
+    let mut flawed = in_texts(vocab, as_pieces);
     let (mut index, duplicates) = Index::with_duplicates(vocab);
     for later in duplicates {
         if Flaw::of(vocab.text(later), as_pieces).is_some() {
@@ -58,7 +72,7 @@ pub(crate) fn retire(vocab: &mut Vocab, as_pieces: bool, findings: &mut Vec<Find
         let first = index.get(vocab, vocab.text(later)).unwrap_or(later);
         let later_stays = vocab.kind(first) == Kind::Unused && vocab.kind(later) != Kind::Unused;
         if later_stays {
-            index.replace(vocab, later);
+            index.insert(vocab, later);
         }
         flawed.push((Flaw::Duplicate, if later_stays { first } else { later }));
     }

@@ -1,18 +1,40 @@
 //! Finding a token by its text.
+//!
+//! Building this table is the largest cost of a conversion. A slot is one `u32` that holds an id
+//! and a few bits of the hash, so an insertion touches one cache line; a general hash table took
+//! three times as long.
 
-use std::hash::{BuildHasher, Hasher};
+use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
-use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
 
 use super::vocab::{Id, Kind, Vocab};
+use super::word::Word;
+use crate::limits;
+
+/// The low bits of a slot hold an id plus one; zero is a free slot.
+const ID_BITS: u32 = limits::TOKENS.max.ilog2() + 2;
+const ID_MASK: u32 = (1 << ID_BITS) - 1;
+
+/// How many tokens are hashed before any is inserted, so that their cache misses overlap.
+const BATCH: usize = 64;
 
 /// Text to id. It holds ids only, so each call takes the vocabulary that it was built from.
-#[derive(Clone, Default)]
+///
+/// A renamed token's old slot stays behind. It is harmless, because a lookup compares the text.
+#[derive(Clone)]
 pub(crate) struct Index {
-    table: HashTable<Id>,
+    slots: Vec<u32>,
+    used: usize,
+    /// Random, so that no file can be made to collide.
     hasher: RandomState,
+    seeds: [u64; 2],
+}
+
+impl Default for Index {
+    fn default() -> Self {
+        Self::with_room(0)
+    }
 }
 
 impl Index {
@@ -21,50 +43,93 @@ impl Index {
         Self::with_duplicates(vocab).0
     }
 
+    fn with_room(tokens: usize) -> Self {
+        let hasher = RandomState::default();
+        Self { slots: vec![0; tokens * 2 + 16], used: 0, seeds: [hasher.hash_one(1), hasher.hash_one(2)], hasher }
+    }
+
     /// Also returns the tokens whose text an earlier one has.
     pub(crate) fn with_duplicates(vocab: &Vocab) -> (Self, Vec<Id>) {
-        let mut index = Self { table: HashTable::with_capacity(vocab.len()), hasher: RandomState::default() };
-        let duplicates = vocab.ids().filter(|&id| !index.insert(vocab, id)).collect();
+        let (mut index, mut duplicates) = (Self::with_room(vocab.len()), Vec::new());
+        // Memory that is read before it is written is faulted in twice.
+        index.slots.iter_mut().step_by(1024).for_each(|slot| *std::hint::black_box(slot) = 0);
+        for first in vocab.ids().step_by(BATCH) {
+            let (ids, mut hashes) = (first..(first + BATCH as Id).min(vocab.len() as Id), [0; BATCH]);
+            for (id, hash) in ids.clone().zip(&mut hashes) {
+                *hash = index.hash(vocab.word(id));
+                std::hint::black_box(index.slots[index.home(*hash)]);
+            }
+            for (id, hash) in ids.zip(hashes) {
+                match index.probe(hash, |other| vocab.word(other).equals(vocab.word(id))) {
+                    Ok(_) => duplicates.push(id),
+                    Err(free) => index.slots[free] = slot(hash, id),
+                }
+            }
+        }
+        index.used = vocab.len() - duplicates.len();
         (index, duplicates)
     }
 
-    /// Adds a token, unless its text is taken.
     #[inline]
-    pub(crate) fn insert(&mut self, vocab: &Vocab, id: Id) -> bool {
-        let text = vocab.text(id);
-        let hash_of = |&other: &Id| hash(&self.hasher, vocab.text(other));
-        match self.table.entry(hash(&self.hasher, text), |&other| vocab.text(other) == text, hash_of) {
-            Entry::Occupied(_) => false,
-            Entry::Vacant(slot) => {
-                slot.insert(id);
-                true
+    fn hash(&self, word: Word) -> u64 {
+        let fold = |a: u64, b: u64| {
+            let product = u128::from(a) * u128::from(b);
+            product as u64 ^ (product >> 64) as u64
+        };
+        let mixed = match word.packed() {
+            Some(packed) => fold(packed as u64 ^ self.seeds[0], (packed >> 64) as u64 ^ self.seeds[1]),
+            None => self.hasher.hash_one(word.bytes()),
+        };
+        // Linear probing needs well-spread hashes, also of texts that count up.
+        fold(mixed ^ word.len() as u64, 0x9e37_79b9_7f4a_7c15)
+    }
+
+    #[inline]
+    fn home(&self, hash: u64) -> usize {
+        (((hash >> 32) * self.slots.len() as u64) >> 32) as usize
+    }
+
+    /// The slot whose token `matches`, or else the first free one.
+    #[inline]
+    fn probe(&self, hash: u64, matches: impl Fn(Id) -> bool) -> Result<usize, usize> {
+        let mut at = self.home(hash);
+        loop {
+            match self.slots[at] {
+                0 => return Err(at),
+                held if (held ^ hash as u32) & !ID_MASK == 0 && matches(id_in(held)) => return Ok(at),
+                _ => at = if at + 1 == self.slots.len() { 0 } else { at + 1 },
             }
         }
     }
 
     #[inline]
-    pub(crate) fn get(&self, vocab: &Vocab, text: &[u8]) -> Option<Id> {
-        self.table.find(hash(&self.hasher, text), |&id| vocab.text(id) == text).copied()
+    pub(crate) fn get<'a>(&self, vocab: &Vocab, text: impl Into<Word<'a>>) -> Option<Id> {
+        let word = text.into();
+        let at = self.probe(self.hash(word), |id| vocab.word(id).equals(word)).ok()?;
+        Some(id_in(self.slots[at]))
     }
 
     /// Makes `id` the token that is found for its text.
-    pub(crate) fn replace(&mut self, vocab: &Vocab, id: Id) {
-        let text = vocab.text(id);
-        if let Some(found) = self.table.find_mut(hash(&self.hasher, text), |&other| vocab.text(other) == text) {
-            *found = id;
+    pub(crate) fn insert(&mut self, vocab: &Vocab, id: Id) {
+        if self.used * 4 >= self.slots.len() * 3 {
+            let old = std::mem::replace(self, Self::with_room(self.used + 1));
+            let held = old.slots.iter().filter(|&&held| held != 0).map(|&held| id_in(held));
+            held.filter(|&id| old.get(vocab, vocab.word(id)) == Some(id)).for_each(|id| self.insert(vocab, id));
         }
+        let (word, hash) = (vocab.word(id), self.hash(vocab.word(id)));
+        let found = self.probe(hash, |other| vocab.word(other).equals(word));
+        self.used += usize::from(found.is_err());
+        self.slots[found.unwrap_or_else(|free| free)] = slot(hash, id);
     }
 
     /// Gives a token a new text, unless that is taken.
     pub(crate) fn rename(&mut self, vocab: &mut Vocab, id: Id, text: &[u8]) -> bool {
-        if self.get(vocab, text).is_some() {
-            return false;
+        let is_free = self.get(vocab, text).is_none();
+        if is_free {
+            vocab.set_text(id, text);
+            self.insert(vocab, id);
         }
-        if let Ok(entry) = self.table.find_entry(hash(&self.hasher, vocab.text(id)), |&other| other == id) {
-            entry.remove();
-        }
-        vocab.set_text(id, text);
-        self.insert(vocab, id)
+        is_free
     }
 
     /// Keeps a token's slot under a unique name that no text produces.
@@ -81,8 +146,35 @@ impl Index {
 }
 
 #[inline]
-fn hash(state: &RandomState, text: &[u8]) -> u64 {
-    let mut hasher = state.build_hasher();
-    hasher.write(text);
-    hasher.finish()
+fn slot(hash: u64, id: Id) -> u32 {
+    hash as u32 & !ID_MASK | (id + 1)
+}
+
+#[inline]
+fn id_in(slot: u32) -> Id {
+    (slot & ID_MASK) - 1
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tokens_are_found_through_growth_and_renaming() {
+        let (mut vocab, mut index) = (Vocab::default(), Index::default());
+        let text = |n: Id| "x".repeat(n as usize % 40) + &n.to_string();
+        for n in 0..5000 {
+            let id = vocab.push(text(n).as_bytes(), 0.0, Kind::Normal);
+            index.insert(&vocab, id);
+            if n % 3 == 0 {
+                index.retire(&mut vocab, id);
+            }
+        }
+        for n in 0..5000 {
+            assert_eq!(index.get(&vocab, &text(n)), (n % 3 != 0).then_some(n));
+            assert_eq!(index.get(&vocab, vocab.word(n)), Some(n));
+        }
+        vocab.push(text(7).as_bytes(), 0.0, Kind::Normal);
+        assert_eq!(Index::with_duplicates(&vocab).1, [5000]);
+    }
 }

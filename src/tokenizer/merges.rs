@@ -2,6 +2,7 @@
 
 use super::index::Index;
 use super::vocab::{Id, Vocab};
+use super::word::Word;
 use crate::finding::{Code, Finding};
 use crate::text::{counted, quoted};
 
@@ -27,25 +28,24 @@ pub(crate) struct Merges {
 
 impl Merges {
     /// Appends the merge of two texts, unless one of them or their concatenation is no token.
-    /// `joined` is scratch space.
     #[inline]
-    pub(crate) fn push(
-        &mut self,
-        vocab: &Vocab,
-        index: &Index,
-        [left, right]: [&[u8]; 2],
-        joined: &mut Vec<u8>,
-    ) -> Option<()> {
-        let tail = if self.prefix.is_empty() { right } else { right.strip_prefix(self.prefix.as_bytes())? };
-        joined.clear();
-        joined.extend_from_slice(left);
-        joined.extend_from_slice(tail);
+    pub(crate) fn push(&mut self, vocab: &Vocab, index: &Index, left: Word, right: Word) -> Option<()> {
+        let marked = self.prefix.len();
+        let tail = (marked == 0 || right.bytes().starts_with(self.prefix.as_bytes()))
+            .then(|| right.slice(marked..right.len()))?;
         // A trained vocabulary is in merge order, so the result is nearly always the last one or
         // the token after it. Looking there first spares the lookup that misses the cache.
+        let is_result = |&id: &Id| {
+            let Some(word) = ((id as usize) < vocab.len()).then(|| vocab.word(id)) else { return false };
+            word.len() == left.len() + tail.len()
+                && word.slice(0..left.len()).equals(left)
+                && word.slice(left.len()..word.len()).equals(tail)
+        };
         let last = self.list.last().map_or(0, |merge| merge.result);
-        let nearby =
-            [last + 1, last].into_iter().find(|&id| (id as usize) < vocab.len() && vocab.text(id) == &joined[..]);
-        let result = nearby.or_else(|| index.get(vocab, joined))?;
+        let result = [last + 1, last]
+            .into_iter()
+            .find(is_result)
+            .or_else(|| index.get(vocab, &[left.bytes(), tail.bytes()].concat()))?;
         self.list.push(Merge { left: index.get(vocab, left)?, right: index.get(vocab, right)?, result });
         Some(())
     }

@@ -13,6 +13,7 @@ pub(crate) mod pre_tokenizers;
 pub(crate) mod ranks;
 mod special;
 mod vocab;
+mod word;
 
 pub(crate) use carried::{Carried, JsonRest, ModelRest};
 pub(crate) use charsmap::Charsmap;
@@ -22,6 +23,7 @@ pub(crate) use index::Index;
 pub(crate) use merges::{Merge, Merges};
 pub(crate) use special::{Added, Pair, Role, Roles, Wrapping};
 pub(crate) use vocab::{Id, Kind, Span, Vocab, byte_token_name};
+pub(crate) use word::Word;
 
 /// How SentencePiece spells a space.
 pub(crate) const SPACE: &str = "▁";

@@ -21,11 +21,11 @@ pub(crate) fn merges_from_scores(vocab: &Vocab, index: &Index) -> Result<Vec<Mer
     let mut order: Vec<_> = vocab.ids_of(Kind::Normal).map(key).collect();
     order.sort();
 
-    let normal = |text: &[u8]| index.get(vocab, text).filter(|&id| vocab.kind(id) == Kind::Normal);
+    let normal = |text| index.get(vocab, text).filter(|&id| vocab.kind(id) == Kind::Normal);
     let mut tracer = Tracer::new(vocab, index, None);
     let mut list = Vec::with_capacity(order.len() * 2);
     for (_, _, result) in order {
-        let text = vocab.text(result);
+        let (word, text) = (vocab.word(result), vocab.text(result));
         if text.len() > ALL_SPLITS_BYTES {
             let trace = tracer.trace(result);
             list.extend(trace.halves.filter(|_| trace.reached).map(|(left, right)| Merge { left, right, result }));
@@ -33,8 +33,8 @@ pub(crate) fn merges_from_scores(vocab: &Vocab, index: &Index) -> Result<Vec<Mer
         }
         let starts_character = |&at: &usize| text[at] & 0xc0 != 0x80;
         for at in (1..text.len()).rev().filter(starts_character) {
-            if let Some(left) = normal(&text[..at])
-                && let Some(right) = normal(&text[at..])
+            if let Some(left) = normal(word.slice(0..at))
+                && let Some(right) = normal(word.slice(at..text.len()))
             {
                 list.push(Merge { left, right, result });
             }

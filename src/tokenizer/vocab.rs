@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use bytes::Bytes;
 
+use super::word::Word;
 use crate::text::{counted, quoted};
 
 pub(crate) type Id = u32;
@@ -23,8 +24,17 @@ impl Kind {
     pub(crate) const ALL: [Self; 6] =
         [Self::Normal, Self::Unknown, Self::Control, Self::UserDefined, Self::Unused, Self::Byte];
 
-    pub(crate) fn from_number(number: i64) -> Option<Self> {
-        Self::ALL.get(usize::try_from(number).ok()?.checked_sub(1)?).copied()
+    /// Any other number is taken as NORMAL, as both libraries take it.
+    #[inline]
+    pub(crate) fn from_number(number: i32) -> Self {
+        match number {
+            2 => Self::Unknown,
+            3 => Self::Control,
+            4 => Self::UserDefined,
+            5 => Self::Unused,
+            6 => Self::Byte,
+            _ => Self::Normal,
+        }
     }
 
     pub(crate) fn name(self) -> &'static str {
@@ -47,10 +57,12 @@ pub(crate) struct Span {
 }
 
 impl Span {
+    #[inline]
     pub(crate) fn new(start: usize, len: usize) -> Self {
         Self { start: start as u32, len: len as u32 }
     }
 
+    #[inline]
     pub(crate) fn range(self) -> Range<usize> {
         self.start as usize..self.start as usize + self.len as usize
     }
@@ -74,6 +86,7 @@ impl Vocab {
         Self { file, own: Vec::new(), spans, scores, kinds }
     }
 
+    #[inline]
     pub(crate) fn len(&self) -> usize {
         self.spans.len()
     }
@@ -83,16 +96,47 @@ impl Vocab {
     }
 
     pub(crate) fn ids_of(&self, kind: Kind) -> impl Iterator<Item = Id> + Clone + '_ {
-        self.kinds.iter().enumerate().filter(move |&(_, &k)| k == kind).map(|(id, _)| id as Id)
+        ids_where(&self.kinds, move |other| other == kind)
+    }
+
+    /// The tokens that are not NORMAL.
+    pub(crate) fn ids_of_other_kinds(&self) -> impl Iterator<Item = Id> + '_ {
+        ids_where(&self.kinds, |kind| kind != Kind::Normal)
+    }
+
+    #[inline]
+    pub(crate) fn word(&self, id: Id) -> Word<'_> {
+        let (memory, range) = self.locate(self.spans[id as usize]);
+        Word::within(memory, range)
     }
 
     #[inline]
     pub(crate) fn text(&self, id: Id) -> &[u8] {
-        let range = self.spans[id as usize].range();
+        self.word(id).bytes()
+    }
+
+    #[inline]
+    fn locate(&self, span: Span) -> (&[u8], Range<usize>) {
+        let range = span.range();
         match range.start.checked_sub(self.file.len()) {
-            None => &self.file[range],
-            Some(start) => &self.own[start..start + range.len()],
+            None => (&self.file, range),
+            Some(start) => (&self.own, start..start + range.len()),
         }
+    }
+
+    /// Whether the tokens `ids` lie close together in memory that is all UTF-8. One check of that
+    /// memory is much faster than one for each token. The lengths between GGUF's strings pass as
+    /// ASCII while the tokens are short.
+    pub(super) fn lie_in_utf8(&self, ids: Range<Id>) -> bool {
+        let spans = &self.spans[ids.start as usize..ids.end as usize];
+        let (start, end) = spans
+            .iter()
+            .fold((u32::MAX, 0), |(start, end), span| (start.min(span.start), end.max(span.start + span.len)));
+        let is_close = end.checked_sub(start).is_some_and(|len| len as usize <= spans.len() * 128);
+        let checked = is_close
+            .then(|| self.locate(Span { start, len: end - start }))
+            .and_then(|(memory, range)| memory.get(range));
+        checked.is_some_and(|bytes| simdutf8::basic::from_utf8(bytes).is_ok())
     }
 
     /// A token's text. Only a vocabulary that has not been repaired yet can hold other than UTF-8.
@@ -100,6 +144,7 @@ impl Vocab {
         std::str::from_utf8(self.text(id)).unwrap_or("\u{fffd}")
     }
 
+    #[inline]
     pub(crate) fn score(&self, id: Id) -> f32 {
         self.scores[id as usize]
     }
@@ -110,7 +155,7 @@ impl Vocab {
 
     /// The tokens with exactly this score, telling 0 from -0.
     pub(crate) fn ids_scoring(&self, score: f32) -> impl Iterator<Item = Id> + '_ {
-        self.scores.iter().zip(0..).filter(move |(other, _)| other.to_bits() == score.to_bits()).map(|(_, id)| id)
+        ids_where(&self.scores, move |other| other.to_bits() == score.to_bits())
     }
 
     /// The NORMAL token with the lowest score, which sets unigram's price for an unknown character.
@@ -123,6 +168,7 @@ impl Vocab {
         0.1 * self.text(id).len().saturating_sub(1) as f64
     }
 
+    #[inline]
     pub(crate) fn kind(&self, id: Id) -> Kind {
         self.kinds[id as usize]
     }
@@ -203,6 +249,17 @@ impl Vocab {
         let first = if ids.len() > 1 { "first: " } else { "" };
         format!("{} ({first}{} {})", counted(ids.len(), "token"), ids[0], quoted(self.text(ids[0])))
     }
+}
+
+/// The places of the items that pass `test`. The repairs look for rare tokens many times over, so
+/// whole blocks are ruled out first, which the compiler does with vector instructions.
+fn ids_where<T: Copy>(items: &[T], test: impl Fn(T) -> bool + Copy) -> impl Iterator<Item = Id> + Clone {
+    const BLOCK: usize = 128;
+    let blocks = items.chunks(BLOCK).zip((0..).step_by(BLOCK));
+    let likely = blocks.filter(move |(block, _)| block.iter().fold(false, |any, &item| any | test(item)));
+    likely.flat_map(move |(block, first)| {
+        block.iter().zip(first..).filter(move |&(&item, _)| test(item)).map(|(_, id)| id)
+    })
 }
 
 /// `<0x41>` for 0x41.

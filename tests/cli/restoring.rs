@@ -203,7 +203,11 @@ fn a_score_of_plus_zero_marks_a_user_defined_piece() {
 
 #[test]
 fn internlm2s_markers_match_and_its_stand_in_for_nul_does_not() {
-    let converted = convert(&Gguf::llama().key("general.architecture", "internlm2").token("🐉", -900.0, NORMAL).token("[UNUSED_TOKEN_0]", 0.0, UNUSED));
+    let converted = convert(&Gguf::llama().key("general.architecture", "internlm2").token("🐉", -900.0, NORMAL).token(
+        "[UNUSED_TOKEN_0]",
+        0.0,
+        UNUSED,
+    ));
     assert_eq!(converted.encode("[UNUSED_TOKEN_0]").last(), Some(&701));
     assert!(converted.notes("nul-stand-in"));
     converted.keeps_ids();

@@ -125,7 +125,7 @@ impl Header {
         })?;
         let Some((count, bytes)) = array else { return Ok(None) };
         let (file, layout, mut at) = (&self.file[..], self.layout, bytes.range().start);
-        let spans = (0..limit.check(count as u64)?).map(|_| {
+        let spans = (0..limit.check(count as u64)?).map(move |_| {
             let span = layout.string_at(file, at).unwrap_or_default();
             at = span.range().end;
             span

@@ -54,7 +54,7 @@ pub(crate) fn read(header: &Header, findings: &mut Vec<Finding>) -> Result<(Toke
     }
     let mut clues = clues(header, label)?;
     let mut tokenizer = Tokenizer::new(vocab(header, findings)?, family(header, &clues, findings)?);
-    clues.has_types = tokenizer.vocab.ids().any(|id| tokenizer.vocab.kind(id) != Kind::Normal);
+    clues.has_types = tokenizer.vocab.ids_of_other_kinds().next().is_some();
     for (role, names) in ROLE_KEYS {
         let mut keys = names.iter().map(|name| format!("tokenizer.ggml.{name}_token_id"));
         let Some(key) = keys.find(|key| header.has(key)) else { continue };
@@ -107,10 +107,9 @@ fn vocab(header: &Header, findings: &mut Vec<Finding>) -> Result<Vocab> {
     }
     let mut undefined = 0;
     let kind = |number: f64| {
-        Kind::from_number(number as i64).unwrap_or_else(|| {
-            undefined += 1;
-            Kind::Normal
-        })
+        let kind = Kind::from_number(number as i32);
+        undefined += usize::from(kind as i32 != number as i32);
+        kind
     };
     let kinds = header.numbers("tokenizer.ggml.token_type", count, kind)?.unwrap_or_else(|| vec![Kind::Normal; count]);
     let scores =

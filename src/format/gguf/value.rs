@@ -27,8 +27,11 @@ impl Layout {
     /// The string that starts at `at`, if `file` holds all of it.
     #[inline]
     pub(super) fn string_at(self, file: &[u8], at: usize) -> Option<Span> {
-        let start = at + self.length_size;
-        let len = self.unsigned(file.get(at..start)?);
+        let rest = file.get(at..)?;
+        let (start, len) = match (self.length_size, self.big_endian) {
+            (8, false) => (at + 8, u64::from_le_bytes(*rest.first_chunk()?)),
+            (size, _) => (at + size, self.unsigned(rest.get(..size)?)),
+        };
         (len <= (file.len() - start) as u64).then(|| Span::new(start, len as usize))
     }
 }

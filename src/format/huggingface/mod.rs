@@ -1,6 +1,7 @@
 //! Hugging Face's `tokenizer.json`, and the folder that transformers keeps it in.
 
 mod config;
+mod gaps;
 mod markers;
 mod pipeline;
 mod read;

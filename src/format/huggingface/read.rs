@@ -188,7 +188,13 @@ const USUAL_NAMES: [(Role, &[&str]); 6] = [
 pub(crate) fn infer_roles(tokenizer: &mut Tokenizer, findings: &mut Vec<Finding>) {
     let (vocab, added) = (&tokenizer.vocab, &tokenizer.added);
     // A large vocabulary has learned `<s>` as an ordinary token, so only added ones count if there are any.
-    let find = |name: &&str| if added.is_empty() { vocab.find(name) } else { added.iter().map(|added| added.id).find(|&id| vocab.has_at(id, name)) };
+    let find = |name: &&str| {
+        if added.is_empty() {
+            vocab.find(name)
+        } else {
+            added.iter().map(|added| added.id).find(|&id| vocab.has_at(id, name))
+        }
+    };
     let mut sources = Vec::new();
     for (role, names) in USUAL_NAMES {
         let (id, source) = match tokenizer.roles.get(role) {

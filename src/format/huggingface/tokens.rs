@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::finding::{Code, Finding};
 use crate::limits;
 use crate::text::{counted, quoted};
-use crate::tokenizer::{Added, Id, Index, Kind, Merges, Vocab};
+use crate::tokenizer::{Added, Id, Index, Kind, Merge, Merges, Vocab};
 
 /// A string that is borrowed from the file unless it has escapes.
 #[derive(Deserialize)]
@@ -145,7 +145,7 @@ impl Tokens {
         for later in duplicates.into_iter().filter(|&id| vocab.kind(id) != Kind::Unused) {
             // tokenizers gives a repeated text its last id.
             shadowed.extend(index.get(&vocab, vocab.text(later)).filter(|&id| vocab.kind(id) != Kind::Unused));
-            index.replace(&vocab, later);
+            index.insert(&vocab, later);
         }
         if !shadowed.is_empty() {
             let message = format!(
@@ -216,12 +216,10 @@ impl Tokens {
         findings: &mut Vec<Finding>,
     ) -> Result<bool> {
         let as_pairs = raw.get()[1..].trim_start().starts_with('[');
-        let (mut joined, mut dropped, mut first_dropped) = (Vec::new(), 0, None);
+        let (mut dropped, mut first_dropped) = (0, None);
         let mut push = |left: &str, right: &str| {
-            let pushed = merges.push(&self.vocab, &self.index, [left.as_bytes(), right.as_bytes()], &mut joined);
-            let is_outside = |merge: &mut crate::tokenizer::Merge| {
-                merge.left.max(merge.right).max(merge.result) as usize >= model_tokens
-            };
+            let pushed = merges.push(&self.vocab, &self.index, left.into(), right.into());
+            let is_outside = |merge: &mut Merge| merge.left.max(merge.right).max(merge.result) as usize >= model_tokens;
             if pushed.is_none() || merges.list.pop_if(is_outside).is_some() {
                 dropped += 1;
                 first_dropped.get_or_insert_with(|| format!("{left} {right}"));

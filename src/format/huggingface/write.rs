@@ -1,20 +1,19 @@
 //! Streams a tokenizer.json: in id order, one token a line, with no tree of the vocabulary.
 
 use std::borrow::Cow;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 
 use serde_json::{Map, Value};
 
+use super::gaps;
 use super::pipeline::{self, Pipeline};
 use crate::error::Result;
-use crate::finding::{Code, Finding};
-use crate::tokenizer::bpe::Tracer;
-use crate::tokenizer::{Algorithm, Id, Index, Kind, Merge, Pieces, Tokenizer, ranks};
+use crate::finding::Finding;
+use crate::format::chunks::Chunks;
+use crate::tokenizer::{Algorithm, Id, Index, Kind, Merge, Tokenizer, Word, ranks};
 
 /// tokenizers lets every entry of a unigram vocabulary match. This score keeps one from winning.
 const NEVER: f64 = -10_000.0;
-
-type Out<'a> = BufWriter<&'a mut dyn Write>;
 
 /// A tokenizer in the shape of a tokenizer.json, ready to be written.
 pub(crate) struct Document<'a> {
@@ -42,11 +41,11 @@ impl<'a> Document<'a> {
             if matches!(pieces.algorithm, Algorithm::ScoredBpe) {
                 let index = Index::new(&tokenizer.vocab);
                 merges = ranks::merges_from_scores(&tokenizer.vocab, &index)?.into();
-                warn_of_lost_merges(tokenizer, &index, &merges, findings);
+                gaps::warn_of_lost_merges(tokenizer, &index, &merges, findings);
             }
-            warn_of_normalized_markers(tokenizer, pieces, findings);
+            gaps::warn_of_normalized_markers(tokenizer, pieces, findings);
             if model.get("ignore_merges").is_some_and(|flag| flag == true) {
-                warn_of_whole_words(tokenizer, findings);
+                gaps::warn_of_whole_words(tokenizer, findings);
             }
         }
         Ok(Self { tokenizer, stages, model, merges })
@@ -56,66 +55,60 @@ impl<'a> Document<'a> {
         if let Some(text) = self.tokenizer.carried.json.as_ref().and_then(|json| json.verbatim.as_ref()) {
             return out.write_all(text);
         }
-        let out = &mut BufWriter::with_capacity(64 << 10, out);
-        let stage = |out: &mut Out, name: &str| {
-            writeln!(out, "  \"{name}\": {},", self.stages.get(name).unwrap_or(&Value::Null))
+        let out = &mut Chunks::new(out);
+        let stage = |out: &mut Chunks, name: &str| {
+            writeln!(out.buffer, "\"{name}\": {},", self.stages.get(name).unwrap_or(&Value::Null))
         };
-        out.write_all(b"{\n  \"version\": \"1.0\",\n")?;
+        out.buffer.extend(b"{\n\"version\": \"1.0\",\n");
         ["truncation", "padding"].into_iter().try_for_each(|name| stage(out, name))?;
         self.write_added(out)?;
         ["normalizer", "pre_tokenizer", "post_processor", "decoder"]
             .into_iter()
             .try_for_each(|name| stage(out, name))?;
-        out.write_all(b"  \"model\": {\n")?;
+        out.buffer.extend(b"\"model\": {\n");
         for (name, value) in &self.model {
-            writeln!(out, "    \"{name}\": {value},")?;
+            writeln!(out.buffer, "\"{name}\": {value},")?;
         }
         self.write_vocab(out)?;
         if self.model["type"] == "BPE" {
             self.write_merges(out)?;
         }
-        out.write_all(b"\n  }\n}\n")?;
-        out.flush()
+        out.buffer.extend(b"\n}\n}\n");
+        out.send()
     }
 
-    fn write_added(&self, out: &mut Out) -> io::Result<()> {
-        out.write_all(b"  \"added_tokens\": [")?;
-        lines(out, &self.tokenizer.added, |out, added| {
-            write!(out, "{{\"id\": {}, \"content\": \"", added.id)?;
-            escaped(out, self.tokenizer.vocab.text(added.id))?;
+    fn write_added(&self, out: &mut Chunks) -> io::Result<()> {
+        lines(out, ["\"added_tokens\": [", "],\n"], &self.tokenizer.added, |line, added| {
+            write!(line, "{{\"id\": {}, \"content\": \"", added.id)?;
+            escape(self.tokenizer.vocab.word(added.id), line);
             write!(
-                out,
+                line,
                 "\", \"single_word\": {}, \"lstrip\": {}, \"rstrip\": {}, \"normalized\": {}, \"special\": {}}}",
                 added.single_word, added.lstrip, added.rstrip, added.normalized, added.special
             )
-        })?;
-        out.write_all(b"\n  ],\n")
+        })
     }
 
     /// tokenizers ignores the id of an added token that is not here, so all are, unless the input had it otherwise.
-    fn write_vocab(&self, out: &mut Out) -> io::Result<()> {
+    fn write_vocab(&self, out: &mut Chunks) -> io::Result<()> {
         let vocab = &self.tokenizer.vocab;
         let ids = 0..self.tokenizer.carried.json.as_ref().map_or(vocab.len(), |json| json.model_tokens) as Id;
         if self.model["type"] == "Unigram" {
-            out.write_all(b"    \"vocab\": [")?;
-            lines(out, ids, |out, id| {
-                out.write_all(b"[\"")?;
-                escaped(out, vocab.text(id))?;
-                out.write_all(b"\", ")?;
-                serde_json::to_writer(&mut *out, &self.unigram_score(id))?;
-                out.write_all(b"]")
-            })?;
-            return out.write_all(b"\n    ]");
+            return lines(out, ["\"vocab\": [", "]"], ids, |line, id| {
+                line.extend_from_slice(b"[\"");
+                escape(vocab.word(id), line);
+                line.extend_from_slice(b"\", ");
+                serde_json::to_writer(&mut *line, &self.unigram_score(id))?;
+                line.write_all(b"]")
+            });
         }
-        out.write_all(b"    \"vocab\": {")?;
         let mut digits = itoa::Buffer::new();
-        lines(out, ids, |out, id| {
-            out.write_all(b"\"")?;
-            escaped(out, vocab.text(id))?;
-            out.write_all(b"\": ")?;
-            out.write_all(digits.format(id).as_bytes())
-        })?;
-        out.write_all(b"\n    }")
+        lines(out, ["\"vocab\": {", "}"], ids, |line, id| {
+            line.push(b'"');
+            escape(vocab.word(id), line);
+            line.extend_from_slice(b"\": ");
+            line.write_all(digits.format(id).as_bytes())
+        })
     }
 
     fn unigram_score(&self, id: Id) -> f64 {
@@ -132,95 +125,62 @@ impl<'a> Document<'a> {
     }
 
     /// Every version of tokenizers reads `"a b"`. Pairs need 0.20, so they are used only where they must be.
-    fn write_merges(&self, out: &mut Out) -> io::Result<()> {
+    fn write_merges(&self, out: &mut Chunks) -> io::Result<()> {
         let vocab = &self.tokenizer.vocab;
-        let breaks_strings = |id| vocab.text(id).contains(&b' ') || vocab.text(id).starts_with(b"#version");
+        let breaks_strings = |word: Word| word.position(b' ').is_some() || word.bytes().starts_with(b"#version");
         let as_pairs = self.tokenizer.carried.json.as_ref().is_some_and(|json| json.merge_pairs)
-            || self.merges.iter().any(|merge| breaks_strings(merge.result));
-        let [open, between, close]: [&[u8]; 3] =
-            if as_pairs { [b"[\"", b"\", \"", b"\"]"] } else { [b"\"", b" ", b"\""] };
-        out.write_all(b",\n    \"merges\": [")?;
-        lines(out, self.merges.iter(), |out, merge| {
-            out.write_all(open)?;
-            escaped(out, vocab.text(merge.left))?;
-            out.write_all(between)?;
-            escaped(out, vocab.text(merge.right))?;
-            out.write_all(close)
-        })?;
-        out.write_all(b"\n    ]")
+            || self.merges.iter().any(|merge| breaks_strings(vocab.word(merge.result)));
+        let is_plain = self.tokenizer.family.merges().is_none_or(|merges| merges.prefix.is_empty());
+        lines(out, [",\n\"merges\": [", "]"], self.merges.iter(), |line, merge| {
+            // Results come in id order, so the halves are cheapest to read from the result's text.
+            let (result, cut) = (vocab.word(merge.result), vocab.word(merge.left).len());
+            let (left, right) = (
+                result.slice(0..cut),
+                if is_plain { result.slice(cut..result.len()) } else { vocab.word(merge.right) },
+            );
+            if as_pairs {
+                line.extend_from_slice(b"[\"");
+                escape(left, line);
+                line.extend_from_slice(b"\", \"");
+                escape(right, line);
+                line.write_all(b"\"]")
+            } else {
+                line.push(b'"');
+                escape(left, line);
+                line.push(b' ');
+                escape(right, line);
+                line.write_all(b"\"")
+            }
+        })
     }
 }
 
-/// Writes each item on a line of its own, with commas between.
+/// Writes each item on a line of its own, between an opening and a closing text.
+/// Indenting the lines would add a third to the file and to the time.
 fn lines<T>(
-    out: &mut Out,
+    out: &mut Chunks,
+    [open, close]: [&str; 2],
     items: impl IntoIterator<Item = T>,
-    mut write: impl FnMut(&mut Out, T) -> io::Result<()>,
+    mut write: impl FnMut(&mut Vec<u8>, T) -> io::Result<()>,
 ) -> io::Result<()> {
-    for (at, item) in items.into_iter().enumerate() {
-        if at > 0 {
-            out.write_all(b",")?;
-        }
-        out.write_all(b"\n      ")?;
-        write(out, item)?;
+    out.buffer.extend(open.as_bytes());
+    for item in items {
+        out.send_if_full()?;
+        out.buffer.push(b'\n');
+        write(&mut out.buffer, item)?;
+        out.buffer.push(b',');
     }
-    Ok(())
+    out.buffer.pop_if(|last| *last == b',');
+    write!(out.buffer, "\n{close}")
 }
 
-/// The inside of a JSON string. Few tokens need an escape, and only those go through serde.
+/// Appends the inside of a JSON string. Few tokens need an escape, and only those go through serde.
 #[inline]
-fn escaped(out: &mut Out, text: &[u8]) -> io::Result<()> {
-    if !text.iter().any(|&byte| byte < 0x20 || byte == b'"' || byte == b'\\') {
-        return out.write_all(text);
+fn escape(word: Word, line: &mut Vec<u8>) {
+    #[cold]
+    fn through_serde(text: &[u8], line: &mut Vec<u8>) {
+        let quoted = Value::from(String::from_utf8_lossy(text)).to_string();
+        line.extend(&quoted.as_bytes()[1..quoted.len() - 1]);
     }
-    let quoted = serde_json::to_vec(&String::from_utf8_lossy(text))?;
-    out.write_all(&quoted[1..quoted.len() - 1])
-}
-
-/// sentencepiece also merges through characters that are no pieces, and through UNUSED pieces.
-fn warn_of_lost_merges(tokenizer: &Tokenizer, index: &Index, merges: &[Merge], findings: &mut Vec<Finding>) {
-    let vocab = &tokenizer.vocab;
-    let mut merged = vec![false; vocab.len()];
-    for merge in merges {
-        merged[merge.result as usize] = true;
-    }
-    let unmerged =
-        vocab.ids_of(Kind::Normal).filter(|&id| !merged[id as usize] && vocab.str(id).chars().nth(1).is_some());
-    let mut tracer = Tracer::new(vocab, index, None);
-    let lost: Vec<Id> = unmerged.chain(vocab.ids_of(Kind::Unused)).filter(|&id| tracer.trace(id).reached).collect();
-    if !lost.is_empty() {
-        let message = format!(
-            "text with {} can get other ids: they are unused, or made of parts that are no tokens",
-            vocab.describe(&lost)
-        );
-        findings.push(Finding::warning(Code::EnginesDiffer, message));
-    }
-}
-
-/// `ignore_merges` is set for the markers' sake, but it also emits a token that merging never reaches.
-fn warn_of_whole_words(tokenizer: &Tokenizer, findings: &mut Vec<Finding>) {
-    let (vocab, index) = (&tokenizer.vocab, Index::new(&tokenizer.vocab));
-    let Some(mut tracer) = Tracer::of(tokenizer, &index) else { return };
-    let unreachable: Vec<Id> = vocab.ids_of(Kind::Normal).filter(|&id| !tracer.trace(id).reached).collect();
-    if !unreachable.is_empty() {
-        let tokens = vocab.describe(&unreachable);
-        let message = format!("{tokens} that merging never produces will be emitted for a text that is just that token");
-        findings.push(Finding::warning(Code::EnginesDiffer, message));
-    }
-}
-
-/// sentencepiece exempts USER_DEFINED pieces from the charsmap, and tokenizers does not.
-fn warn_of_normalized_markers(tokenizer: &Tokenizer, pieces: &Pieces, findings: &mut Vec<Finding>) {
-    let (vocab, Some(charsmap)) = (&tokenizer.vocab, &pieces.charsmap) else { return };
-    // Under most charsmaps `▁` becomes a space, which is then spelled `▁` again.
-    let is_changed = |&id: &Id| charsmap.changes(&vocab.str(id).replace(crate::tokenizer::SPACE, " "));
-    let sees_normalized = |&id: &Id| tokenizer.added(id).is_none_or(|added| added.normalized);
-    let changed: Vec<Id> = vocab.ids_of(Kind::UserDefined).filter(sees_normalized).filter(is_changed).collect();
-    if !changed.is_empty() {
-        let message = format!(
-            "the charsmap changes the text of {}, which tokenizer.json matches only afterwards",
-            vocab.describe(&changed)
-        );
-        findings.push(Finding::warning(Code::EnginesDiffer, message));
-    }
+    if word.needs_escape() { through_serde(word.bytes(), line) } else { word.append_to(line) }
 }

@@ -15,8 +15,12 @@ pub(crate) mod proto {
     include!(concat!(env!("OUT_DIR"), "/sentencepiece.rs"));
 }
 
-/// The first byte of each of `ModelProto`'s fields: its number, and wire type 2.
+/// The first byte of a field: its number and its wire type.
 mod tag {
+    pub(super) const PIECE_TEXT: u8 = 1 << 3 | 2;
+    pub(super) const PIECE_SCORE: u8 = 2 << 3 | 5;
+    pub(super) const PIECE_TYPE: u8 = 3 << 3;
+
     pub(super) const PIECE: u8 = 1 << 3 | 2;
     pub(super) const TRAINER_SPEC: u8 = 2 << 3 | 2;
     pub(super) const NORMALIZER_SPEC: u8 = 3 << 3 | 2;

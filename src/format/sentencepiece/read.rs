@@ -14,7 +14,8 @@ use crate::tokenizer::{Algorithm, Charsmap, Family, Kind, ModelRest, Pieces, Tok
 pub(crate) fn starts_like_model(start: &[u8]) -> bool {
     let mut rest = start;
     let Some((tag::PIECE, mut piece)) = next_field(&mut rest) else { return false };
-    matches!(next_field(&mut piece), Some((tag::PIECE, _))) && matches!(piece, [] | [0x15 | 0x18, ..])
+    matches!(next_field(&mut piece), Some((tag::PIECE_TEXT, _)))
+        && matches!(piece, [] | [tag::PIECE_SCORE | tag::PIECE_TYPE, ..])
 }
 
 /// Splits off a field: the first byte of its tag, and its content.
@@ -50,11 +51,7 @@ pub(crate) fn read(mut file: &[u8]) -> Result<Tokenizer> {
             tag::PIECE => {
                 let piece: SentencePiece = decode(content)?;
                 limits::TOKENS.check_so_far(vocab.len() + 1)?;
-                vocab.push(
-                    piece.piece(),
-                    piece.score(),
-                    Kind::from_number(piece.r#type() as i64).unwrap_or(Kind::Normal),
-                );
+                vocab.push(piece.piece(), piece.score(), Kind::from_number(piece.r#type().into()));
             }
             // A message that occurs twice is read as the two joined.
             tag::TRAINER_SPEC => rest.trainer_spec.extend(content),

@@ -9,10 +9,11 @@ use super::proto::model_proto::SentencePiece;
 use super::{approximate, specs, tag};
 use crate::error::{Error, Result};
 use crate::finding::{Code, Finding};
+use crate::format::chunks::Chunks;
 use crate::tokenizer::{Algorithm, Family, Id, Index, Kind, Pieces, Tokenizer, Vocab, flaws, ranks};
 
-/// Small enough to stay in the cache, large enough for few system calls.
-const CHUNK_BYTES: usize = 64 << 10;
+/// The longest text with which a piece's length still fits one byte.
+const SHORT_BYTES: usize = 120;
 
 /// A tokenizer in the shape of a SentencePiece model, ready to be written.
 pub(crate) struct Model<'a> {
@@ -79,26 +80,36 @@ impl<'a> Model<'a> {
         Ok(Self { vocab, len, specs })
     }
 
-    /// One message is reused for every piece, so nothing is allocated per token.
     pub(crate) fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        let mut chunk = Vec::with_capacity(CHUNK_BYTES + 1024);
-        let mut piece = SentencePiece::default();
+        let (vocab, mut chunks) = (&*self.vocab, Chunks::new(out));
         for id in 0..self.len as Id {
-            let text = piece.piece.get_or_insert_default();
-            text.clear();
-            text.extend_from_slice(self.vocab.text(id));
-            piece.score = Some(self.vocab.score(id));
-            piece.r#type = Some(self.vocab.kind(id)).filter(|&kind| kind != Kind::Normal).map(|kind| kind as i32);
-            chunk.push(tag::PIECE);
-            piece.encode_length_delimited(&mut chunk)?;
-            if chunk.len() >= CHUNK_BYTES {
-                out.write_all(&chunk)?;
-                chunk.clear();
+            if vocab.kind(id) == Kind::Normal && vocab.word(id).len() <= SHORT_BYTES {
+                encode_short_piece(vocab, id, &mut chunks.buffer);
+            } else {
+                encode_piece(vocab, id, &mut chunks.buffer)?;
             }
+            chunks.send_if_full()?;
         }
-        chunk.extend_from_slice(&self.specs);
-        out.write_all(&chunk)
+        chunks.buffer.extend_from_slice(&self.specs);
+        chunks.send()
     }
+}
+
+fn encode_piece(vocab: &Vocab, id: Id, out: &mut Vec<u8>) -> io::Result<()> {
+    let r#type = Some(vocab.kind(id)).filter(|&kind| kind != Kind::Normal).map(|kind| kind as i32);
+    out.push(tag::PIECE);
+    Ok(SentencePiece { piece: Some(vocab.text(id).to_vec()), score: Some(vocab.score(id)), r#type }
+        .encode_length_delimited(out)?)
+}
+
+/// The bytes that [`encode_piece`] gives for a short NORMAL piece, in a tenth of the instructions
+/// and with no allocation. Nearly every piece is one.
+#[inline]
+fn encode_short_piece(vocab: &Vocab, id: Id, out: &mut Vec<u8>) {
+    let (word, [a, b, c, d]) = (vocab.word(id), vocab.score(id).to_le_bytes());
+    out.extend_from_slice(&[tag::PIECE, word.len() as u8 + 7, tag::PIECE_TEXT, word.len() as u8]);
+    word.append_to(out);
+    out.extend_from_slice(&[tag::PIECE_SCORE, a, b, c, d]);
 }
 
 /// tokenizer.json allows texts that a piece cannot have.
@@ -118,4 +129,22 @@ pub(super) fn append_unknown(vocab: &mut Vocab, findings: &mut Vec<Finding>) {
         Code::UnknownAdded,
         format!("sentencepiece needs an unknown piece, so {name} is appended as id {id}"),
     ));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_short_way_gives_prosts_bytes() {
+        let (mut vocab, mut short, mut general) = (Vocab::default(), Vec::new(), Vec::new());
+        for len in 1..=SHORT_BYTES {
+            vocab.push(&vec![b'a' + len as u8 % 26; len], 1.0 - len as f32, Kind::Normal);
+        }
+        for id in vocab.ids() {
+            encode_short_piece(&vocab, id, &mut short);
+            encode_piece(&vocab, id, &mut general).unwrap();
+        }
+        assert_eq!(short, general);
+    }
 }

@@ -1,0 +1,31 @@
+//! The buffer that the writers fill, one token at a time.
+
+use std::io::{self, Write};
+
+/// Small enough to stay in the cache, large enough for few system calls.
+const CHUNK_BYTES: usize = 64 << 10;
+
+/// Unlike a `BufWriter`, it hands out its buffer, so that the parts of an entry are appended
+/// without a check for each.
+pub(super) struct Chunks<'a> {
+    pub(super) buffer: Vec<u8>,
+    out: &'a mut dyn Write,
+}
+
+impl<'a> Chunks<'a> {
+    pub(super) fn new(out: &'a mut dyn Write) -> Self {
+        Self { buffer: Vec::with_capacity(CHUNK_BYTES + 1024), out }
+    }
+
+    /// To be called after each entry.
+    #[inline]
+    pub(super) fn send_if_full(&mut self) -> io::Result<()> {
+        if self.buffer.len() >= CHUNK_BYTES { self.send() } else { Ok(()) }
+    }
+
+    pub(super) fn send(&mut self) -> io::Result<()> {
+        self.out.write_all(&self.buffer)?;
+        self.buffer.clear();
+        Ok(())
+    }
+}
