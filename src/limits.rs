@@ -26,6 +26,8 @@ pub(crate) const TOKENIZER_KEYS: Limit = Limit { max: 4096, what: "tokenizer key
 pub(crate) const SPEC_BYTES: Limit = Limit { max: 4 * MIB, what: "bytes in one SentencePiece piece or spec" };
 /// JSON that is held as a tree, which takes many times its size.
 pub(crate) const SETTINGS_BYTES: Limit = Limit { max: 8 * MIB, what: "bytes of JSON settings" };
+/// The Hub lists a thousand files on a page.
+pub(crate) const LISTING_PAGES: Limit = Limit { max: 1000, what: "pages in its listing" };
 /// An engine needs some hundred bytes of memory for each byte of the line that it encodes.
 pub(crate) const LINE_BYTES: Limit = Limit { max: MIB, what: "bytes in one line" };
 

@@ -64,8 +64,25 @@ impl Location {
     }
 }
 
-fn without_query(url: &str) -> &str {
-    url.split(['?', '#']).next().unwrap_or(url)
+/// An `hf://` name has no query: its path is spelled as in the repository.
+pub(crate) fn without_query(url: &str) -> &str {
+    if is_hub_name(url) { url } else { url.split(['?', '#']).next().unwrap_or(url) }
+}
+
+pub(crate) fn is_hub_name(url: &str) -> bool {
+    url.get(..5).is_some_and(|scheme| scheme.eq_ignore_ascii_case("hf://"))
+}
+
+/// A URL without the parts that can grant access: a user and password, and a query.
+pub(crate) fn redacted(url: &str) -> String {
+    let (scheme, rest) = url.split_once("://").unwrap_or(("", url));
+    let authority = rest.split(['/', '?', '#']).next().unwrap_or(rest);
+    // A colon that starts no port starts a password, in which a `/` was left unescaped.
+    let host = authority.rsplit(['@', ']']).next().unwrap_or(authority);
+    let runs_on = host.split_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err());
+    let rest = &rest[if runs_on { rest } else { authority }.rfind('@').map_or(0, |at| at + 1)..];
+    let (path, query) = rest.split_once('?').map_or((rest, ""), |(path, _)| (path, "?…"));
+    without_query(&format!("{scheme}://{path}")).to_owned() + query
 }
 
 impl fmt::Display for Location {
@@ -73,7 +90,24 @@ impl fmt::Display for Location {
         match self {
             Self::Path(path) => path.display().fmt(f),
             Self::Stdin => f.write_str("standard input"),
-            Self::Url(url) => f.write_str(url),
+            Self::Url(url) => f.write_str(&redacted(url)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::redacted;
+
+    #[test]
+    fn a_url_is_shown_without_its_secrets() {
+        for (url, shown) in [
+            ("https://me:secret@host:8/a@b/m.gguf?sig=secret#top", "https://host:8/a@b/m.gguf?…"),
+            ("https://me:se/cr?et@host/m.gguf", "https://host/m.gguf"),
+            ("http://[::1]:8/a@b.gguf#secret", "http://[::1]:8/a@b.gguf"),
+            ("hf://org/repo@v1/#1.gguf", "hf://org/repo@v1/#1.gguf"),
+        ] {
+            assert_eq!(redacted(url), shown);
         }
     }
 }

@@ -10,7 +10,7 @@ use std::io::{self, Read};
 use bytes::Bytes;
 
 pub(crate) use file::OpenFile;
-pub(crate) use location::Location;
+pub(crate) use location::{Location, is_hub_name, without_query};
 
 use crate::error::{Error, Result};
 use crate::limits;

@@ -1,0 +1,78 @@
+//! What an error status means, and what to do about it.
+//!
+//! The Hub's codes are those that its client tells apart in `hf_raise_for_status`. No text from the
+//! server is quoted, because it could echo the token.
+
+use std::time::Duration;
+
+use super::request::Answer;
+use super::retry::Failure;
+use crate::error::{Error, ErrorKind};
+
+/// What became of the Hub token in a request.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Credentials {
+    NotForThisServer,
+    Missing,
+    /// There is one, but a redirect led to the request.
+    LeftBehind,
+    Sent,
+}
+
+pub(super) fn explain(answer: &Answer, credentials: Credentials) -> Failure {
+    use ErrorKind::{Io, NotFound};
+    let (status, url) = (answer.response.status(), &answer.from.url);
+    let code = format!("HTTP {} {}", status.as_u16(), status.canonical_reason().unwrap_or_default());
+    let code = code.trim_end();
+    let passing = |cause, remedy| Failure::Passing { cause, remedy, pause: pause(answer) };
+    let log_in = match credentials {
+        Credentials::NotForThisServer => {
+            "check that the link has not expired (HF_TOKEN is sent only to the Hub, which HF_ENDPOINT names)".into()
+        }
+        Credentials::Missing => "set HF_TOKEN or run `hf auth login`".into(),
+        Credentials::LeftBehind => format!("the token does not follow redirects, so use its new address, {url}"),
+        Credentials::Sent => "check that the token (HF_TOKEN, or the one of `hf auth login`) may read it".into(),
+    };
+    let (kind, cause, remedy) = match (status.as_u16(), answer.header("x-error-code"), answer.header("x-error-message"))
+    {
+        (_, Some("RevisionNotFound"), _) => {
+            (NotFound, "the repository has no such revision", "check the branch, tag or commit after the @".into())
+        }
+        (_, Some("EntryNotFound"), _) => {
+            (NotFound, "the file is not found in the repository", "check its name and its letter case".into())
+        }
+        (_, Some("GatedRepo"), _) => {
+            (Io, "the repository is gated", format!("ask for access on its page on the Hub; then {log_in}"))
+        }
+        (_, Some("EgressLimitReached"), _) => (Io, "a download limit of the Hub is reached", "try again later".into()),
+        (_, _, Some("Access to this resource is disabled.")) => {
+            (Io, "the repository is disabled", "look for another copy of the model".into())
+        }
+        (401, _, Some("Invalid credentials in Authorization header")) => {
+            (Io, "the token is invalid or has expired", "set a new HF_TOKEN or run `hf auth login`".into())
+        }
+        // The Hub answers 401 for a repository that does not exist, so as not to reveal private ones.
+        (status, code, _)
+            if code == Some("RepoNotFound") || (status == 401 && credentials != Credentials::NotForThisServer) =>
+        {
+            (NotFound, "the repository is private or not found", format!("check its name, or {log_in}"))
+        }
+        (401 | 403, ..) => (Io, "the server denies access", log_in),
+        (404 | 410, ..) => (NotFound, "the file is not found on the server", "check the URL".into()),
+        (407, ..) => (Io, "the proxy denies access", "put a user and a password in the proxy's URL".into()),
+        (429, ..) => {
+            let cause = format!("{} limits the rate of requests ({code})", url.host());
+            return passing(cause, "try again later, with fewer --jobs or with HF_TOKEN set");
+        }
+        (408 | 500..=599, ..) => return passing(format!("{} answers {code}", url.host()), "try again later"),
+        _ => (Io, "the server does not send the file", "check the URL".into()),
+    };
+    Error::new(kind, format!("{cause} ({code}); {remedy}")).into()
+}
+
+/// From `Retry-After: 55`, or from the Hub's `RateLimit: "api";r=0;t=55` when no requests remain.
+fn pause(answer: &Answer) -> Option<Duration> {
+    let field = |name| answer.header("ratelimit")?.split([';', ',']).find_map(|field| field.trim().strip_prefix(name));
+    let seconds = answer.header("retry-after").or_else(|| field("t=").filter(|_| field("r=") == Some("0")))?;
+    seconds.trim().parse().ok().map(Duration::from_secs)
+}
