@@ -52,6 +52,8 @@ mod tokenizer;
 
 #[cfg(feature = "cli")]
 mod cli;
+#[cfg(feature = "cli")]
+mod zoo;
 
 pub use api::Tokenizer;
 #[cfg(feature = "cli")]

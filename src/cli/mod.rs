@@ -1,5 +1,6 @@
 //! The command line: flags, messages and exit codes. Each subcommand has a file.
 
+mod batch;
 mod completions;
 mod console;
 mod convert;
@@ -38,6 +39,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Inspect(inspect::Args),
+    Batch(batch::Args),
     Completions(completions::Args),
 }
 
@@ -56,6 +58,7 @@ pub fn run_command(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let (outcome, on_error) = match cli.command {
         None => (convert::run(cli.convert), FAILURE),
         Some(Command::Inspect(args)) => (inspect::run(args), FAILURE),
+        Some(Command::Batch(args)) => (batch::run(args), FAILURE),
         Some(Command::Completions(args)) => (completions::run(args), FAILURE),
     };
     match outcome {

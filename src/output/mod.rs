@@ -1,11 +1,12 @@
 //! The second half of the way through: format, checks, atomic files.
 
 mod staged;
+mod update;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-pub(crate) use staged::Staged;
+pub(crate) use staged::{Staged, follow_link};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::finding::{Code, Finding};
@@ -102,7 +103,7 @@ impl<'a> Output<'a> {
             self.warn_of_stale_files(path);
             self.files.iter().map(|(name, _)| path.join(name)).collect()
         } else {
-            vec![staged::follow_link(path)]
+            vec![follow_link(path)]
         };
         self.check_strict()?;
         paths.iter().try_for_each(|path| self.check_not_input(path))?;

@@ -27,7 +27,7 @@ enum Place {
 }
 
 /// The file that a link leads to, so that writing keeps the link, as `cp` does.
-pub(super) fn follow_link(path: &Path) -> PathBuf {
+pub(crate) fn follow_link(path: &Path) -> PathBuf {
     let target = path.is_symlink().then(|| path.canonicalize().ok()).flatten();
     target.unwrap_or_else(|| path.to_owned())
 }

@@ -1,0 +1,230 @@
+//! `gguf2spm batch SOURCE... -o DIR`.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io::{self, BufWriter, Write};
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::console::{Console, STDOUT_FAILED, is_closed_pipe, print};
+use super::convert::is_stdout;
+use super::overrides::{Overrides, format_parser};
+use super::{FAILURE, SUCCESS, Usage};
+use crate::finding::Finding;
+use crate::options::Format;
+use crate::output::{Staged, follow_link};
+use crate::source::Location;
+use crate::text::{counted, grouped, printable};
+use crate::zoo::{Causes, Job, Outcome, Status, Tally, Zoo};
+
+/// How many models a kind of warning is spelled out for, and how many causes a row of the table gets.
+const SHOWN: usize = 10;
+
+const EXAMPLES: &str = "\
+Examples:
+  gguf2spm batch models -o tokenizers --report report.jsonl
+  gguf2spm batch ~/.ollama/models ~/.cache/huggingface/hub -o tokenizers
+  gguf2spm batch hf://org/repo -o tokenizers --to hf
+
+Exit status: 0 if no model failed, 1 if any did, 2 on wrong usage.";
+
+/// Convert every model in folders, stores, lists and Hub repositories
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// A file, a folder, a URL, hf://org/repo, or a text file that lists these; - for a list on standard input
+    #[arg(required = true, value_name = "SOURCE", value_hint = clap::ValueHint::AnyPath)]
+    sources: Vec<OsString>,
+    /// The folder in which each model gets a folder of its own
+    #[arg(short, long, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
+    output: PathBuf,
+    /// The format for all models [default: spm where that is exact, else json]
+    #[arg(long, value_name = "FORMAT", ignore_case = true, value_parser = format_parser())]
+    to: Option<Format>,
+    /// How many models to convert at a time [default: the number of cores]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Write a line of JSON for each model; - for standard output
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
+    /// List what would happen, and write nothing
+    #[arg(short = 'n', long)]
+    dry_run: bool,
+    /// Fail a model instead of warning
+    #[arg(long)]
+    strict: bool,
+    #[command(flatten)]
+    console: Console,
+    #[command(flatten)]
+    overrides: Overrides,
+}
+
+pub(super) fn run(args: Args) -> anyhow::Result<u8> {
+    if is_stdout(&args.output) {
+        return Err(Usage("a batch cannot go to standard output; pass -o FOLDER").into());
+    }
+    let job = Job {
+        root: args.output,
+        format: args.to,
+        options: args.overrides.options(args.strict),
+        threads: args.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from),
+        is_dry: args.dry_run,
+    };
+    let zoo = Zoo::discover(&args.sources.iter().map(|source| Location::from_argument(source)).collect::<Vec<_>>());
+    for source in &zoo.barren {
+        Console::warning(format!("{source}: no models were found in it; check that it holds or lists .gguf files"));
+    }
+    let reports_to_stdout = args.report.as_deref().is_some_and(is_stdout);
+    let report_file = args.report.as_deref().filter(|_| !reports_to_stdout);
+    report_file.map(|path| zoo.check_report_path(path, &job.root)).transpose()?;
+    job.prepare()?;
+
+    let mut watch = Watch::new(args.console, zoo.models.len());
+    let streamed = match report_file {
+        Some(path) if !job.is_dry => Ok(run_with_report(&job, &zoo, &mut watch, path)?),
+        _ if reports_to_stdout => watch.run(&job, &zoo, &mut io::stdout(), Some(report_line))?,
+        _ => watch.run(&job, &zoo, &mut io::stdout(), job.is_dry.then_some(plan_line))?,
+    };
+    let table = table(&watch.tally, job.is_dry);
+    let shown = if reports_to_stdout || args.console.quiet {
+        table.iter().for_each(|row| args.console.summary(row));
+        Ok(())
+    } else {
+        print(table.join("\n"))
+    };
+    match streamed.context(STDOUT_FAILED).and(shown) {
+        // A reader that went away must not hide a failure.
+        Err(error) if !is_closed_pipe(&error) => Err(error),
+        _ => Ok(if watch.tally.failed.models() == 0 { SUCCESS } else { FAILURE }),
+    }
+}
+
+/// The report is opened first, so that a bad path costs no run, and is filled as the run goes.
+fn run_with_report(job: &Job, zoo: &Zoo, watch: &mut Watch, path: &Path) -> anyhow::Result<()> {
+    let mut started = Ok(());
+    let report = Staged::write(&follow_link(path), |file| {
+        let mut file = BufWriter::new(file);
+        let written = watch.run(job, zoo, &mut file, Some(report_line)).map_err(|error| started = Err(error));
+        written.unwrap_or(Ok(())).and_then(|()| file.flush())
+    });
+    started?;
+    Ok(report?.publish()?)
+}
+
+fn report_line(outcome: &Outcome) -> String {
+    outcome.to_json().to_string()
+}
+
+fn plan_line(outcome: &Outcome) -> String {
+    let verb = match outcome.status {
+        Status::Written => "convert",
+        Status::Unchanged => "keep",
+        Status::Skipped(_) => "skip",
+        Status::Failed(_) => "fail",
+    };
+    printable(&format!("{verb:<9}{}", describe(outcome)))
+}
+
+fn describe(outcome: &Outcome) -> String {
+    let outputs: Vec<_> = outcome.outputs.iter().map(|path| path.to_string_lossy()).collect();
+    match outcome.cause() {
+        Some(cause) => format!("{}: {cause}", outcome.model.label()),
+        None => format!("{} -> {}", outcome.model.label(), outputs.join(", ")),
+    }
+}
+
+/// Follows a run on standard error, and counts.
+struct Watch {
+    console: Console,
+    bar: ProgressBar,
+    tally: Tally,
+    /// How often each code was warned of.
+    warnings: BTreeMap<String, usize>,
+}
+
+impl Watch {
+    fn new(console: Console, models: usize) -> Self {
+        // The bar draws itself only on a terminal.
+        let bar = if console.quiet { ProgressBar::hidden() } else { ProgressBar::new(models as u64) };
+        let style = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} models, {eta} left");
+        bar.set_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+        Self { console, bar, tally: Tally::default(), warnings: BTreeMap::new() }
+    }
+
+    /// Runs the job, with a `line` in `out` for each model. The inner result is that of `out`, whose
+    /// failure does not stop the conversions.
+    fn run(
+        &mut self,
+        job: &Job,
+        zoo: &Zoo,
+        out: &mut dyn Write,
+        line: Option<fn(&Outcome) -> String>,
+    ) -> crate::error::Result<io::Result<()>> {
+        let mut written = Ok(());
+        self.bar.tick();
+        job.run(zoo, |outcome| {
+            if let (Some(line), Ok(())) = (line, &written) {
+                written = self.bar.suspend(|| writeln!(out, "{}", line(&outcome)));
+            }
+            self.show(&outcome, job.is_dry);
+        })?;
+        self.bar.finish_and_clear();
+        for (code, count) in self.warnings.iter().filter(|&(_, &count)| count > SHOWN && !self.console.verbose) {
+            let more = counted(count - SHOWN, "more warning");
+            Console::warning(format!("{more} of this kind; -v or --report lists them all [{code}]"));
+        }
+        Ok(written)
+    }
+
+    fn show(&mut self, outcome: &Outcome, is_dry: bool) {
+        self.tally.add(outcome);
+        let (console, is_failed) = (self.console, matches!(outcome.status, Status::Failed(_)));
+        let mut is_news = |finding: &Finding| {
+            let count = self.warnings.entry(finding.code().to_owned()).or_default();
+            *count += 1;
+            *count <= SHOWN
+        };
+        // A model that failed has no output to warn of.
+        let findings = outcome.findings.iter().filter(|_| !is_failed);
+        let findings: Vec<Finding> =
+            findings.filter(|finding| console.verbose || (finding.is_warning() && is_news(finding))).cloned().collect();
+        if is_failed || console.verbose || !findings.is_empty() {
+            self.bar.suspend(|| {
+                console.findings(&outcome.model.label(), &findings);
+                if is_failed {
+                    Console::error(&anyhow::Error::msg(describe(outcome)));
+                } else if console.verbose && !is_dry {
+                    console.summary(plan_line(outcome));
+                }
+            });
+        }
+        self.bar.inc(1);
+    }
+}
+
+fn table(tally: &Tally, is_dry: bool) -> Vec<String> {
+    let row = |title: &str, count: usize, remark: &str| {
+        printable(format!("{title:<10}{:>7}  {remark}", grouped(count)).trim_end())
+    };
+    let with_causes = |title: &str, causes: &Causes| {
+        let mut rows = vec![row(title, causes.models(), "")];
+        let causes = causes.commonest_first();
+        for cause in causes.iter().take(SHOWN) {
+            let others = if cause.count > 1 { ", …" } else { "" };
+            rows.push(row("", cause.count, &format!("{} [{}{others}]", cause.message, cause.model)));
+        }
+        let rest = causes.iter().skip(SHOWN).map(|cause| cause.count).sum();
+        rows.extend((rest > 0).then(|| row("", rest, "for other causes, which --report lists")));
+        rows
+    };
+    let unchanged = format!("({} already up to date)", grouped(tally.unchanged));
+    let mut rows = Vec::from_iter(is_dry.then(|| "a dry run, so nothing was written".to_owned()));
+    rows.push(row("converted", tally.converted, if tally.unchanged > 0 { &unchanged } else { "" }));
+    rows.extend(with_causes("skipped", &tally.skipped));
+    rows.extend(with_causes("failed", &tally.failed));
+    rows.push(row("distinct", tally.distinct(), if tally.distinct() == 1 { "tokenizer" } else { "tokenizers" }));
+    rows
+}

@@ -1,0 +1,69 @@
+//! Brings a folder up to date with an output. A file that is already right is not touched.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Write};
+use std::path::Path;
+
+use super::{Content, Output, Staged};
+use crate::error::{Error, ErrorKind, Result};
+use crate::options::Format;
+
+impl Output<'_> {
+    /// The names of the files that are missing from `folder`, or differ there.
+    pub(crate) fn outdated(&mut self, folder: &Path) -> Result<Vec<&'static str>> {
+        if self.format == Format::Folder {
+            self.warn_of_stale_files(folder);
+        }
+        self.check_strict()?;
+        let mut outdated = Vec::new();
+        for (name, content) in &self.files {
+            let path = folder.join(name);
+            match fs::symlink_metadata(&path) {
+                Ok(metadata) if !metadata.is_file() => {
+                    let message = "a link, folder or device is in the output's place; remove it";
+                    return Err(Error::new(ErrorKind::Io, message).in_file(path.display()));
+                }
+                Ok(_) if holds(&path, content) => continue,
+                Ok(_) => self.check_not_input(&path)?,
+                Err(_) => {}
+            }
+            outdated.push(*name);
+        }
+        Ok(outdated)
+    }
+
+    /// Writes the files called `names` into `folder`. Nothing appears until each of them is whole.
+    pub(crate) fn update(&self, folder: &Path, names: &[&str]) -> Result<()> {
+        let files = self.files.iter().filter(|(name, _)| names.contains(name));
+        let staged = files.map(|(name, content)| Staged::write(&folder.join(name), |out| content.write(out)));
+        self.publish(staged.collect::<Result<_>>()?)
+    }
+}
+
+fn holds(path: &Path, content: &Content) -> bool {
+    let compare = || {
+        let mut existing = Comparison(BufReader::with_capacity(64 << 10, File::open(path)?));
+        content.write(&mut existing)?;
+        io::Result::Ok(existing.0.fill_buf()?.is_empty())
+    };
+    compare().unwrap_or(false)
+}
+
+/// Takes only the bytes that a file has next, so that neither side is held in memory.
+struct Comparison(BufReader<File>);
+
+impl Write for Comparison {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let next = self.0.fill_buf()?;
+        let count = next.len().min(bytes.len());
+        if next[..count] != bytes[..count] {
+            return Err(io::ErrorKind::InvalidData.into());
+        }
+        self.0.consume(count);
+        Ok(count)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,90 @@
+//! Many models at once.
+//!
+//! `discover` turns sources into models, with `walk`, `list`, `ollama`, `hub_cache` and `unfinished`
+//! for the places where they live. `naming` gives each a folder of its own, `run` converts them, and
+//! `report` holds what came of it.
+
+mod discover;
+mod hub_cache;
+mod list;
+mod naming;
+mod ollama;
+mod report;
+mod run;
+mod unfinished;
+mod walk;
+
+use std::path::{Path, PathBuf};
+
+use foldhash::HashSet;
+
+pub(crate) use report::{Causes, Outcome, Status, Tally};
+pub(crate) use run::Job;
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::source::Location;
+
+/// The models in some sources, each once and in a stable order.
+pub(crate) struct Zoo {
+    pub(crate) models: Vec<Model>,
+    /// The sources in which nothing was found.
+    pub(crate) barren: Vec<Location>,
+    /// The real path of every local file that is read.
+    inputs: HashSet<PathBuf>,
+}
+
+/// One line of the report: a model, or something that stands where one was expected.
+pub(crate) struct Model {
+    location: Location,
+    /// What its store calls it, where the file's name says nothing.
+    alias: Option<String>,
+    /// Its folder below the output folder, or why it is not to be read.
+    folder: Result<PathBuf>,
+}
+
+impl Zoo {
+    /// Never fails: a source that cannot be read becomes a model that fails.
+    pub(crate) fn discover(sources: &[Location]) -> Self {
+        discover::zoo(sources)
+    }
+
+    /// Fails if a report at `path` would take the place of an input or of an output below `root`.
+    pub(crate) fn check_report_path(&self, path: &Path, root: &Path) -> Result<()> {
+        let (report, root) = (resolved(path), resolved(root));
+        let mut folders = self.models.iter().filter_map(|model| model.folder.as_deref().ok());
+        let what = if self.is_input(path) || (naming::is_gguf(path) && path.exists()) {
+            "an input"
+        } else if path.is_dir() || root.starts_with(&report) {
+            "a folder"
+        } else if report.strip_prefix(&root).is_ok_and(|inside| folders.any(|folder| naming::claims(folder, inside))) {
+            "an output"
+        } else {
+            return Ok(());
+        };
+        let message = format!("the report would replace {what}; give --report another path");
+        Err(Error::new(ErrorKind::Io, message).in_file(path.display()))
+    }
+
+    fn is_input(&self, path: &Path) -> bool {
+        path.exists() && self.inputs.contains(&resolved(path))
+    }
+}
+
+impl Model {
+    /// What messages call it.
+    pub(crate) fn label(&self) -> String {
+        self.alias.clone().unwrap_or_else(|| self.location.to_string())
+    }
+}
+
+/// The absolute path, with links followed as far as it exists.
+fn resolved(path: &Path) -> PathBuf {
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let real = |known: &Path| Some(known.canonicalize().ok()?.iter().chain(path.strip_prefix(known).ok()?).collect());
+    path.ancestors().find_map(real).unwrap_or_else(|| path.clone())
+}
+
+/// The obstacle of something that is skipped, as a file without a tokenizer is.
+fn skip(reason: &str) -> Error {
+    Error::new(ErrorKind::NoTokenizer, reason)
+}
