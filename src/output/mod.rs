@@ -139,7 +139,7 @@ impl<'a> Output<'a> {
     }
 
     /// Other files in the folder are left alone, but some of them would speak for this tokenizer.
-    fn warn_of_stale_files(&mut self, folder: &Path) {
+    pub(crate) fn warn_of_stale_files(&mut self, folder: &Path) {
         for name in [Format::SentencePiece.file_name(), huggingface::TEMPLATE, huggingface::TEMPLATE_FOLDER] {
             if self.files.iter().all(|(written, _)| *written != name) && folder.join(name).exists() {
                 let message = format!(

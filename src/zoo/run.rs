@@ -88,6 +88,10 @@ impl Job {
         let mut output = self.format.map_or_else(|| exact_form(&input), |format| Output::new(&input, format))?;
 
         let folder = self.folder(name)?;
+        // Without --to, a tokenizer.model in the folder would be taken for this model's exact form.
+        if self.format.is_none() && output.format == Format::Json {
+            output.warn_of_stale_files(&folder);
+        }
         let outdated = output.outdated(&folder);
         outcome.findings.clone_from(&output.findings);
         let outdated = outdated?;

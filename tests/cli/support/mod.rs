@@ -2,6 +2,7 @@
 
 pub mod gguf;
 pub mod judge;
+pub mod server;
 
 use std::fs;
 use std::io::Write;
