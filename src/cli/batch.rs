@@ -85,8 +85,11 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
     let mut watch = Watch::new(args.console, zoo.models.len());
     let streamed = match report_file {
         Some(path) if !job.is_dry => Ok(run_with_report(&job, &zoo, &mut watch, path)?),
-        _ if reports_to_stdout => watch.run(&job, &zoo, &mut io::stdout(), Some(report_line))?,
-        _ => watch.run(&job, &zoo, &mut io::stdout(), job.is_dry.then_some(plan_line))?,
+        _ if !reports_to_stdout && !job.is_dry => watch.run(&job, &zoo, |_| Ok(()))?,
+        _ => {
+            let (line, bar) = (if reports_to_stdout { report_line } else { plan_line }, watch.bar.clone());
+            watch.run(&job, &zoo, |outcome| bar.suspend(|| writeln!(io::stdout(), "{}", line(outcome))))?
+        }
     };
     let table = table(&watch.tally, job.is_dry);
     let shown = if reports_to_stdout || args.console.quiet {
@@ -107,8 +110,11 @@ fn run_with_report(job: &Job, zoo: &Zoo, watch: &mut Watch, path: &Path) -> anyh
     let mut started = Ok(());
     let report = Staged::write(&follow_link(path), |file| {
         let mut file = BufWriter::new(file);
-        let written = watch.run(job, zoo, &mut file, Some(report_line)).map_err(|error| started = Err(error));
-        written.unwrap_or(Ok(())).and_then(|()| file.flush())
+        match watch.run(job, zoo, |outcome| writeln!(file, "{}", report_line(outcome))) {
+            Ok(written) => written?,
+            Err(error) => started = Err(error),
+        }
+        file.flush()
     });
     started?;
     Ok(report?.publish()?)
@@ -154,20 +160,19 @@ impl Watch {
         Self { console, bar, tally: Tally::default(), warnings: BTreeMap::new() }
     }
 
-    /// Runs the job, with a `line` in `out` for each model. The inner result is that of `out`, whose
-    /// failure does not stop the conversions.
+    /// Runs the job, and has `record` write a line for each model. The inner result is that of
+    /// `record`, whose failure does not stop the conversions.
     fn run(
         &mut self,
         job: &Job,
         zoo: &Zoo,
-        out: &mut dyn Write,
-        line: Option<fn(&Outcome) -> String>,
+        mut record: impl FnMut(&Outcome) -> io::Result<()>,
     ) -> crate::error::Result<io::Result<()>> {
         let mut written = Ok(());
         self.bar.tick();
         job.run(zoo, |outcome| {
-            if let (Some(line), Ok(())) = (line, &written) {
-                written = self.bar.suspend(|| writeln!(out, "{}", line(&outcome)));
+            if written.is_ok() {
+                written = record(&outcome);
             }
             self.show(&outcome, job.is_dry);
         })?;

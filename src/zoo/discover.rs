@@ -91,9 +91,10 @@ impl Search {
             }
             Location::Url(url) => {
                 let path = without_query(url).splitn(4, '/').nth(3).unwrap_or_default();
-                let mut parts = path.rsplit('/').map(|part| percent_decode_str(part).decode_utf8_lossy());
-                let (name, folder) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
-                self.add(location.clone(), Ok(Wish::for_file(&naming::foreign(&name), &naming::foreign(&folder))));
+                let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+                let [folder, name] =
+                    [folder, name].map(|part| naming::foreign(&percent_decode_str(part).decode_utf8_lossy()));
+                self.add(location.clone(), Ok(Wish::for_file(&name, &folder)));
             }
             Location::Stdin => self.source(location),
         }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::{naming, skip};
+use super::{naming, skip, unfinished};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::source::Location;
@@ -70,9 +70,13 @@ impl<'a> Manifest<'a> {
         let layer = content.layers.into_iter().flatten().find(|layer| layer.media_type == MODEL_LAYER);
         let digest = layer.ok_or_else(|| skip("its manifest names no GGUF; it may be a cloud model"))?.digest;
         let hash = digest.strip_prefix("sha256").and_then(|rest| rest.strip_prefix([':', '-']));
-        match hash.filter(|hash| !hash.is_empty() && hash.bytes().all(|byte| byte.is_ascii_hexdigit())) {
-            Some(hash) => Ok(self.store.join("blobs").join(format!("sha256-{hash}"))),
-            None => Err(damaged(format!("its manifest has the digest {}, which is no SHA-256", quoted(&digest)))),
+        let hash = hash.filter(|hash| !hash.is_empty() && hash.bytes().all(|byte| byte.is_ascii_hexdigit()));
+        let hash = hash
+            .ok_or_else(|| damaged(format!("its manifest has the digest {}, which is no SHA-256", quoted(&digest))))?;
+        let blob = self.store.join("blobs").join(format!("sha256-{hash}"));
+        if blob.try_exists().is_ok_and(|exists| !exists) && !unfinished::is_awaited(&blob) {
+            return Err(damaged("the blob that its manifest names is missing".into()));
         }
+        Ok(blob)
     }
 }

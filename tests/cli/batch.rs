@@ -213,8 +213,10 @@ fn an_ollama_store_is_named_by_model_and_tag() {
         folder.write(&format!("store/manifests/{name}"), content);
     }
     let run = batch(&folder, &["store", "store/manifests", "--report", "report"]).exits(1);
-    let run =
-        run.says("bad:gone: no such file").says("which is no SHA-256").says("bad:json: it is not an Ollama manifest");
+    let run = run
+        .says("bad:gone: the blob that its manifest names is missing; run `ollama pull`")
+        .says("which is no SHA-256")
+        .says("bad:json: it is not an Ollama manifest");
     assert_eq!(counts(&run), [4, 2, 3, 2]);
     assert_eq!(models(&folder), ["hub.test/library/repo/Q4_K_M", "llama3.2/3b", "llama3.2/latest", "me/tuned/v1.5"]);
     assert_eq!(lines(&folder.read("report"))[0]["alias"], "llama3.2:3b");
