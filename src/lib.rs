@@ -53,6 +53,10 @@ mod tokenizer;
 #[cfg(feature = "cli")]
 mod cli;
 #[cfg(feature = "cli")]
+mod compare;
+#[cfg(feature = "cli")]
+mod prune;
+#[cfg(feature = "cli")]
 mod zoo;
 
 pub use api::Tokenizer;

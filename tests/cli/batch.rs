@@ -368,6 +368,31 @@ fn the_report_has_a_line_for_each_model_in_a_stable_order() {
     );
 }
 
+/// Users store fingerprints, so this follows the recipe in docs/zoos.md and shares no code with the command.
+#[test]
+fn the_fingerprint_is_made_as_documented() {
+    use sha2::{Digest, Sha256};
+
+    let numbers = |numbers: &[u32]| numbers.iter().flat_map(|number| number.to_le_bytes()).collect::<Vec<u8>>();
+    let text = |text: &[u8]| [&numbers(&[text.len() as u32]), text].concat();
+    let gguf = Gguf::llama();
+    let mut fields =
+        vec![text(b"gguf2spm fingerprint 1"), text(b"sentencepiece-bpe"), numbers(&[gguf.tokens.len() as u32])];
+    for token in &gguf.tokens {
+        let score = if token.kind == NORMAL && token.score != 0.0 { token.score.to_bits() } else { 0 };
+        fields.extend([text(&token.text), numbers(&[token.kind as u32, score])]);
+    }
+    // No merges; the added tokens; unk, bos, eos and pad; a bos is added; byte fallback and a dummy prefix.
+    let added = [3, 0, 1, 1, 1, 2, 1];
+    fields.extend([&[0][..], &added, &[0, 1, 2, u32::MAX], &[0b001], &[0b011]].map(numbers));
+    fields.push(text(b""));
+    let expected: String = Sha256::digest(fields.concat()).iter().map(|byte| format!("{byte:02x}")).collect();
+
+    let folder = Folder::new();
+    let run = batch(folder.write("a.gguf", gguf.bytes()), &["a.gguf", "--report", "-"]).ok();
+    assert_eq!(run.json()["fingerprint"], expected);
+}
+
 #[test]
 fn a_bad_report_or_output_path_stops_the_run_before_it_starts() {
     let folder = Folder::new();
@@ -425,7 +450,9 @@ fn overrides_apply_to_every_model() {
 fn a_rerun_repairs_what_is_wrong_and_touches_nothing_else() {
     let folder = Folder::new();
     let names = ["right", "short", "long", "altered", "gone"];
-    names.iter().for_each(|name| drop(folder.write(&format!("zoo/{name}.gguf"), llama())));
+    for name in names {
+        folder.write(&format!("zoo/{name}.gguf"), llama());
+    }
     batch(&folder, &["zoo", "--to", "hf"]).ok();
     let (right, path) = (folder.read("out/right/tokenizer.model"), |name| format!("out/{name}/tokenizer.model"));
     let mut altered = right.clone();

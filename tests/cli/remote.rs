@@ -8,6 +8,8 @@ use crate::support::gguf::Gguf;
 use crate::support::server::{Fault, Reply, Request, Server};
 use crate::support::{Folder, Run, testdata};
 
+type Answer = fn(&Request) -> Reply;
+
 const FILE_BYTES: u64 = 40 << 30;
 const TOKEN: (&str, &str) = ("HF_TOKEN", "hf_secret");
 const NO_RETRIES: (&str, &str) = ("GGUF2SPM_RETRIES", "0");
@@ -282,7 +284,7 @@ fn a_server_that_ignores_ranges_is_left_after_the_header() {
 
 #[test]
 fn a_file_that_changes_is_not_stitched_together() {
-    let changes: [fn(&Request) -> Reply; 4] = [
+    let changes: [Answer; 4] = [
         |request| model(request).header("ETag", &format!("\"{}\"", request.number)),
         |request| Reply::range(request, &HEADER, FILE_BYTES + request.number as u64),
         |request| Reply::range(request, &HEADER, FILE_BYTES).header("Last-Modified", &request.number.to_string()),
@@ -295,7 +297,7 @@ fn a_file_that_changes_is_not_stitched_together() {
 
 #[test]
 fn wrong_content_is_named() {
-    let cases: [(fn(&Request) -> Reply, &str); 5] = [
+    let cases: [(Answer, &str); 5] = [
         (|request| model(request).header("Content-Range", "bytes 5-9/99"), "another range"),
         (|request| model(request).header("Content-Range", "bytes 0-18446744073709551615/1"), "another range"),
         (|request| Reply::range(request, &HEADER, 600_000), "cut off"),
@@ -373,7 +375,7 @@ fn a_next_page_elsewhere_gets_no_token() {
 
 #[test]
 fn a_bad_listing_fails_its_source_alone() {
-    let cases: [(fn(&Request) -> Reply, &str); 5] = [
+    let cases: [(Answer, &str); 5] = [
         (|_| Reply::status(401), "private or not found"),
         (|_| Reply::text("<html>"), "not a listing"),
         (|_| Reply::whole(b"[", FILE_BYTES), "past the limit"),

@@ -2,7 +2,7 @@
 
 pub mod gguf;
 pub mod judge;
-pub mod server;
+pub(crate) mod server;
 
 use std::fs;
 use std::io::Write;

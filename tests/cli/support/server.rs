@@ -9,27 +9,27 @@ use std::thread;
 use super::{Folder, Run};
 
 #[derive(Clone, Debug)]
-pub struct Request {
+pub(crate) struct Request {
     /// Its place among all requests, and that of its connection among all connections. Both start at 0.
-    pub number: usize,
-    pub connection: usize,
-    pub target: String,
+    pub(crate) number: usize,
+    pub(crate) connection: usize,
+    pub(crate) target: String,
     headers: Vec<(String, String)>,
 }
 
 impl Request {
-    pub fn header(&self, name: &str) -> Option<&str> {
+    pub(crate) fn header(&self, name: &str) -> Option<&str> {
         self.headers.iter().find(|(other, _)| other.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
     }
 
     /// The first and the last byte that are asked for.
-    pub fn range(&self) -> (u64, u64) {
+    pub(crate) fn range(&self) -> (u64, u64) {
         let (first, last) = self.header("range").unwrap().strip_prefix("bytes=").unwrap().split_once('-').unwrap();
         (first.parse().unwrap(), last.parse().unwrap())
     }
 }
 
-pub struct Reply {
+pub(crate) struct Reply {
     status: u16,
     headers: Vec<(String, String)>,
     /// The body is this, then zeros up to `len`.
@@ -39,7 +39,7 @@ pub struct Reply {
 }
 
 #[derive(Clone, Copy)]
-pub enum Fault {
+pub(crate) enum Fault {
     /// The connection is closed with no answer.
     HangUp,
     /// The connection stays open with no answer.
@@ -51,25 +51,25 @@ pub enum Fault {
 }
 
 impl Reply {
-    pub fn status(status: u16) -> Self {
+    pub(crate) fn status(status: u16) -> Self {
         Self { status, headers: Vec::new(), start: Vec::new(), len: 0, fault: None }
     }
 
-    pub fn redirect(location: &str) -> Self {
+    pub(crate) fn redirect(location: &str) -> Self {
         Self::status(302).header("Location", location)
     }
 
     /// All of a file of `len` bytes that begins with `start`.
-    pub fn whole(start: &[u8], len: u64) -> Self {
+    pub(crate) fn whole(start: &[u8], len: u64) -> Self {
         Self { start: start.to_vec(), len, ..Self::status(200) }
     }
 
-    pub fn text(text: impl ToString) -> Self {
+    pub(crate) fn text(text: impl ToString) -> Self {
         Self::whole(text.to_string().as_bytes(), text.to_string().len() as u64)
     }
 
     /// The range that `request` wants of such a file.
-    pub fn range(request: &Request, start: &[u8], len: u64) -> Self {
+    pub(crate) fn range(request: &Request, start: &[u8], len: u64) -> Self {
         let (first, last) = request.range();
         if first >= len {
             return Self::status(416);
@@ -79,13 +79,13 @@ impl Reply {
             .header("Content-Range", &format!("bytes {first}-{last}/{len}"))
     }
 
-    pub fn header(mut self, name: &str, value: &str) -> Self {
+    pub(crate) fn header(mut self, name: &str, value: &str) -> Self {
         self.headers.retain(|(other, _)| other != name);
         self.headers.push((name.into(), value.into()));
         self
     }
 
-    pub fn fault(self, fault: Fault) -> Self {
+    pub(crate) fn fault(self, fault: Fault) -> Self {
         Self { fault: Some(fault), ..self }
     }
 
@@ -102,14 +102,14 @@ impl Reply {
     }
 }
 
-pub struct Server {
-    pub port: u16,
+pub(crate) struct Server {
+    pub(crate) port: u16,
     requests: Arc<Mutex<Vec<Request>>>,
 }
 
 impl Server {
     /// It serves until the test program ends. As a proxy it grants `CONNECT`, and answers in the tunnel itself.
-    pub fn start(answer: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
+    pub(crate) fn start(answer: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server = Self { port: listener.local_addr().unwrap().port(), requests: Arc::default() };
         let (requests, answer) = (server.requests.clone(), Arc::new(answer));
@@ -122,16 +122,16 @@ impl Server {
         server
     }
 
-    pub fn url(&self, path: &str) -> String {
+    pub(crate) fn url(&self, path: &str) -> String {
         format!("http://127.0.0.1:{}{path}", self.port)
     }
 
-    pub fn requests(&self) -> Vec<Request> {
+    pub(crate) fn requests(&self) -> Vec<Request> {
         self.requests.lock().unwrap().clone()
     }
 
     /// The command with this server as its Hub, and with none of the user's proxies or tokens.
-    pub fn command(&self, folder: &Folder, arguments: &[&str]) -> Command {
+    pub(crate) fn command(&self, folder: &Folder, arguments: &[&str]) -> Command {
         let mut command = folder.command(arguments);
         for (name, _) in std::env::vars_os() {
             let upper = name.to_string_lossy().to_uppercase();
@@ -144,7 +144,7 @@ impl Server {
         command
     }
 
-    pub fn run(&self, folder: &Folder, arguments: &[&str], variables: &[(&str, &str)]) -> Run {
+    pub(crate) fn run(&self, folder: &Folder, arguments: &[&str], variables: &[(&str, &str)]) -> Run {
         Run::of(self.command(folder, arguments).envs(variables.iter().copied()), b"")
     }
 }
