@@ -83,6 +83,20 @@ fn inspect_and_other_formats_take_urls() {
 }
 
 #[test]
+fn every_command_reads_a_url_as_it_reads_a_file() {
+    let (hub, folder) = (Server::start(model), Folder::new());
+    folder.write("local.gguf", &*HEADER).write("ids", "300\n301\n");
+    for (command, rest) in
+        [("encode", &["some text"][..]), ("decode", &["300"]), ("prune", &["--keep-ids", "ids", "-o", "-"])]
+    {
+        let output = |input| hub.run(&folder, &[&[command, input], rest].concat(), &[]).ok().stdout;
+        assert!(output(ON_HUB) == output("local.gguf"), "{command}");
+    }
+    hub.run(&folder, &["compare", ON_HUB, "local.gguf"], &[]).ok();
+    assert_eq!(hub.requests().len(), 4 * 3);
+}
+
+#[test]
 fn hub_names_take_the_hubs_routes() {
     for (name, route) in [
         (ON_HUB, "/org/repo/resolve/main/model.gguf"),
