@@ -15,7 +15,7 @@ use super::overrides::{Overrides, format_parser};
 use super::{FAILURE, SUCCESS, Usage};
 use crate::finding::Finding;
 use crate::options::Format;
-use crate::output::{Staged, follow_link};
+use crate::output::{Staged, target_of, without_detours};
 use crate::source::Location;
 use crate::text::{counted, grouped, printable};
 use crate::zoo::{Causes, Job, Outcome, Status, Tally, Zoo};
@@ -67,7 +67,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
         return Err(Usage("a batch cannot go to standard output; pass -o FOLDER").into());
     }
     let job = Job {
-        root: args.output,
+        root: without_detours(&args.output),
         format: args.to,
         options: args.overrides.options(args.strict),
         threads: args.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from),
@@ -78,12 +78,12 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
         Console::warning(format!("{source}: no models were found in it; check that it holds or lists .gguf files"));
     }
     let reports_to_stdout = args.report.as_deref().is_some_and(is_stdout);
-    let report_file = args.report.as_deref().filter(|_| !reports_to_stdout);
-    report_file.map(|path| zoo.check_report_path(path, &job.root)).transpose()?;
+    let report_file = args.report.as_deref().filter(|_| !reports_to_stdout).map(target_of);
+    report_file.as_ref().map(|path| zoo.check_report_path(path, &job.root)).transpose()?;
     job.prepare()?;
 
     let mut watch = Watch::new(args.console, zoo.models.len());
-    let streamed = match report_file {
+    let streamed = match &report_file {
         Some(path) if !job.is_dry => Ok(run_with_report(&job, &zoo, &mut watch, path)?),
         _ if !reports_to_stdout && !job.is_dry => watch.run(&job, &zoo, |_| Ok(()))?,
         _ => {
@@ -108,7 +108,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
 /// The report is opened first, so that a bad path costs no run, and is filled as the run goes.
 fn run_with_report(job: &Job, zoo: &Zoo, watch: &mut Watch, path: &Path) -> anyhow::Result<()> {
     let mut started = Ok(());
-    let report = Staged::write(&follow_link(path), |file| {
+    let report = Staged::write(path, |file| {
         let mut file = BufWriter::new(file);
         match watch.run(job, zoo, |outcome| writeln!(file, "{}", report_line(outcome))) {
             Ok(written) => written?,

@@ -52,7 +52,8 @@ impl Zoo {
     pub(crate) fn check_report_path(&self, path: &Path, root: &Path) -> Result<()> {
         let (report, root) = (resolved(path), resolved(root));
         let mut folders = self.models.iter().filter_map(|model| model.folder.as_deref().ok());
-        let what = if self.is_input(path) || (naming::is_gguf(path) && path.exists()) {
+        let is_stdin = matches!(Location::Stdin.open(), Ok((_, Some(file))) if file.is_at(path));
+        let what = if self.is_input(path) || is_stdin || (naming::is_gguf(path) && path.exists()) {
             "an input"
         } else if path.is_dir() || root.starts_with(&report) {
             "a folder"

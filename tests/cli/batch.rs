@@ -400,6 +400,7 @@ fn a_bad_report_or_output_path_stops_the_run_before_it_starts() {
     let before = folder.files();
     for (report, message) in [
         ("zoo/../zoo/a.gguf", "replace an input"),
+        ("missing/../list", "replace an input"),
         ("other.gguf", "replace an input"),
         ("list", "replace an input"),
         ("zoo", "replace a folder"),
@@ -410,6 +411,8 @@ fn a_bad_report_or_output_path_stops_the_run_before_it_starts() {
     ] {
         batch(&folder, &["list", "--report", report]).exits(1).says(message);
     }
+    let mut redirected = folder.command(&["batch", "-", "-o", "out", "--report", "list"]);
+    assert_eq!(redirected.stdin(File::open(folder.path("list")).unwrap()).output().unwrap().status.code(), Some(1));
     folder.run(&["batch", "zoo", "-o", "list/out"]).exits(1).says("give -o a folder");
     for wrong in [&["zoo"][..], &["-o", "out"], &["zoo", "-o", "-"], &["zoo", "-o", "out", "--jobs", "0"]] {
         folder.run(&[&["batch"], wrong].concat()).exits(2);

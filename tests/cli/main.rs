@@ -3,3 +3,14 @@
 mod batch;
 mod remote;
 mod support;
+
+mod command_line;
+mod comparing;
+mod encoding;
+mod json_output;
+mod other_inputs;
+mod properties;
+mod pruning;
+mod reading;
+mod refusing;
+mod restoring;
