@@ -57,6 +57,8 @@ mod cli;
 mod compare;
 #[cfg(feature = "cli")]
 mod prune;
+#[cfg(feature = "cli")]
+mod zoo;
 
 pub use api::Tokenizer;
 #[cfg(feature = "cli")]

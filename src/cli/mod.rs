@@ -1,5 +1,6 @@
 //! The command line: flags, messages and exit codes. Each subcommand has a file.
 
+mod batch;
 mod codec;
 mod compare;
 mod completions;
@@ -46,6 +47,7 @@ enum Command {
     Encode(encode::Args),
     Decode(decode::Args),
     Compare(compare::Args),
+    Batch(batch::Args),
     Prune(prune::Args),
     Completions(completions::Args),
 }
@@ -68,6 +70,7 @@ pub fn run_command(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Some(Command::Encode(args)) => (encode::run(args), FAILURE),
         Some(Command::Decode(args)) => (decode::run(args), FAILURE),
         Some(Command::Compare(args)) => (compare::run(args), compare::TROUBLE),
+        Some(Command::Batch(args)) => (batch::run(args), FAILURE),
         Some(Command::Prune(args)) => (prune::run(args), FAILURE),
         Some(Command::Completions(args)) => (completions::run(args), FAILURE),
     };

@@ -12,7 +12,7 @@ use bytes::Bytes;
 
 pub(crate) use file::OpenFile;
 pub(crate) use lines::Lines;
-pub(crate) use location::Location;
+pub(crate) use location::{Location, is_hub_name, without_query};
 
 use crate::error::{Error, Result};
 use crate::limits;

@@ -1,5 +1,7 @@
 //! Drives the real binary in fresh folders. One test program, so that it links once.
 
+mod batch;
+mod remote;
 mod support;
 
 mod command_line;
