@@ -45,6 +45,7 @@ mod input;
 mod limits;
 mod options;
 mod output;
+mod parallel;
 mod restore;
 mod source;
 mod summary;

@@ -3,8 +3,11 @@
 use super::Repair;
 use crate::error::{Error, Result};
 use crate::finding::Code;
+use crate::parallel;
 use crate::tokenizer::pre_tokenizers::IDS_ARE_RANKS;
-use crate::tokenizer::{ByteLevel, Family, Id, Kind, Merges, Splitting, byte_alphabet, ranks};
+use crate::tokenizer::{
+    ByteLevel, Family, Id, Index, Kind, Merges, Span, Splitting, Vocab, Word, byte_alphabet, ranks,
+};
 
 /// Turns the merges' texts into ids. tokenizers refuses a merge whose half or result is no token.
 pub(super) fn resolve(repair: &mut Repair) -> Result<()> {
@@ -15,27 +18,36 @@ pub(super) fn resolve(repair: &mut Repair) -> Result<()> {
     let spaces_are_mapped = !matches!(repair.tokenizer.family, Family::ByteLevel(_));
     let Some(merges) = repair.tokenizer.family.merges_mut() else { return Ok(()) };
     let (vocab, index) = (&repair.tokenizer.vocab, &repair.index);
-    let (mut dropped, mut first_dropped) = (0, None);
-    merges.list.reserve(texts.spans.len());
-    for text in texts.iter() {
-        // The first byte can itself be a space.
-        let cut = text.slice(text.len().min(1)..text.len()).position(b' ').map(|at| at + 1);
-        let pushed = cut.and_then(|cut| {
-            let halves = [text.slice(0..cut), text.slice(cut + 1..text.len())];
-            merges.push(vocab, index, halves[0], halves[1]).or_else(|| {
-                // The converter spells a space inside a half as `Ġ`, whatever the alphabet.
-                let [left, right] =
-                    halves.map(|half| String::from_utf8_lossy(half.bytes()).replace(byte_alphabet::SPACE, " "));
-                spaces_are_mapped.then(|| merges.push(vocab, index, (&left).into(), (&right).into()))?
-            })
-        });
-        if pushed.is_none() {
-            dropped += 1;
-            first_dropped.get_or_insert(text.bytes());
+    let resolve = |spans: &[Span], room: usize| {
+        let (mut part, mut dropped) = (Merges { list: Vec::with_capacity(room), ..Merges::default() }, Vec::new());
+        for &span in spans {
+            if push(&mut part, vocab, index, Word::within(&texts.file, span.range()), spaces_are_mapped).is_none() {
+                dropped.push(span);
+            }
         }
+        (part.list, dropped)
+    };
+    let (early, late) = texts.spans.split_at(texts.spans.len() / 2);
+    let (late, early) =
+        parallel::both(texts.spans.len(), || resolve(late, late.len()), || resolve(early, texts.spans.len()));
+    merges.list = early.0;
+    merges.list.extend(late.0);
+    if let Some(first) = early.1.first().or(late.1.first()) {
+        repair.findings.push(Merges::dropped(early.1.len() + late.1.len(), &texts.file[first.range()]));
     }
-    repair.findings.extend(first_dropped.map(|first| Merges::dropped(dropped, first)));
     Ok(())
+}
+
+#[inline]
+fn push(merges: &mut Merges, vocab: &Vocab, index: &Index, text: Word, spaces_are_mapped: bool) -> Option<()> {
+    // The first byte can itself be a space.
+    let cut = text.slice(text.len().min(1)..text.len()).position(b' ')? + 1;
+    let halves = [text.slice(0..cut), text.slice(cut + 1..text.len())];
+    merges.push(vocab, index, halves[0], halves[1]).or_else(|| {
+        // The converter spells a space inside a half as `Ġ`, whatever the alphabet.
+        let [left, right] = halves.map(|half| String::from_utf8_lossy(half.bytes()).replace(byte_alphabet::SPACE, " "));
+        spaces_are_mapped.then(|| merges.push(vocab, index, (&left).into(), (&right).into()))?
+    })
 }
 
 /// Only a tiktoken vocabulary, whose ids are its ranks, can do without merges.

@@ -39,7 +39,10 @@ pub(super) fn restore_sentinels(repair: &mut Repair) -> Result<()> {
                 "T5's <extra_id_99> to <extra_id_0>",
                 level,
             )
-        } else if is_xlm_roberta(vocab) && (first as usize) < vocab.len() && vocab.find("<mask>").is_none() {
+        } else if is_xlm_roberta(vocab)
+            && (first as usize) < vocab.len()
+            && !vocab.ids_of_other_kinds().any(|id| vocab.has_at(id, "<mask>"))
+        {
             (vec!["<mask>".to_owned()], "XLM-R's <mask>", Level::Note)
         } else {
             return Ok(());

@@ -4,7 +4,6 @@ use bytes::Bytes;
 
 use super::special::Role;
 use super::vocab::Span;
-use super::word::Word;
 
 #[derive(Default)]
 pub(crate) struct Clues {
@@ -32,10 +31,4 @@ pub(crate) struct Clues {
 pub(crate) struct MergeTexts {
     pub(crate) file: Bytes,
     pub(crate) spans: Vec<Span>,
-}
-
-impl MergeTexts {
-    pub(crate) fn iter(&self) -> impl Iterator<Item = Word<'_>> {
-        self.spans.iter().map(|span| Word::within(&self.file, span.range()))
-    }
 }

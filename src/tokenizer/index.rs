@@ -70,7 +70,7 @@ impl Index {
         (index, duplicates)
     }
 
-    #[inline]
+    #[inline(always)]
     fn hash(&self, word: Word) -> u64 {
         let fold = |a: u64, b: u64| {
             let product = u128::from(a) * u128::from(b);
@@ -84,13 +84,13 @@ impl Index {
         fold(mixed ^ word.len() as u64, 0x9e37_79b9_7f4a_7c15)
     }
 
-    #[inline]
+    #[inline(always)]
     fn home(&self, hash: u64) -> usize {
         (((hash >> 32) * self.slots.len() as u64) >> 32) as usize
     }
 
     /// The slot whose token `matches`, or else the first free one.
-    #[inline]
+    #[inline(always)]
     fn probe(&self, hash: u64, matches: impl Fn(Id) -> bool) -> Result<usize, usize> {
         let mut at = self.home(hash);
         loop {
@@ -102,7 +102,7 @@ impl Index {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn get<'a>(&self, vocab: &Vocab, text: impl Into<Word<'a>>) -> Option<Id> {
         let word = text.into();
         let at = self.probe(self.hash(word), |id| vocab.word(id).equals(word)).ok()?;
@@ -145,12 +145,12 @@ impl Index {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn slot(hash: u64, id: Id) -> u32 {
     hash as u32 & !ID_MASK | (id + 1)
 }
 
-#[inline]
+#[inline(always)]
 fn id_in(slot: u32) -> Id {
     (slot & ID_MASK) - 1
 }

@@ -104,7 +104,7 @@ impl Vocab {
         ids_where(&self.kinds, |kind| kind != Kind::Normal)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn word(&self, id: Id) -> Word<'_> {
         let (memory, range) = self.locate(self.spans[id as usize]);
         Word::within(memory, range)
@@ -115,7 +115,7 @@ impl Vocab {
         self.word(id).bytes()
     }
 
-    #[inline]
+    #[inline(always)]
     fn locate(&self, span: Span) -> (&[u8], Range<usize>) {
         let range = span.range();
         match range.start.checked_sub(self.file.len()) {

@@ -37,50 +37,60 @@ impl<'a, T: AsRef<[u8]> + ?Sized> From<&'a T> for Word<'a> {
 
 impl<'a> Word<'a> {
     /// The stretch `range` of `bytes`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn within(bytes: &'a [u8], range: Range<usize>) -> Self {
         Self { onward: &bytes[range.start..], len: range.end - range.start }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn len(self) -> usize {
         self.len
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn bytes(self) -> &'a [u8] {
         &self.onward[..self.len]
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn slice(self, range: Range<usize>) -> Self {
         Self::within(self.onward, range)
     }
 
     /// A short text as a little-endian number.
-    #[inline]
+    #[inline(always)]
     pub(super) fn packed(self) -> Option<u128> {
+        #[inline(never)]
+        fn pack_bytewise(text: &[u8]) -> u128 {
+            text.iter().rev().fold(0, |packed, &byte| packed << 8 | u128::from(byte))
+        }
         let mask = MASKS.get(self.len)?;
-        Some(match self.onward.first_chunk() {
-            Some(window) => u128::from_le_bytes(*window) & mask,
-            None => self.bytes().iter().rev().fold(0, |packed, &byte| packed << 8 | u128::from(byte)),
-        })
+        Some(
+            self.onward
+                .first_chunk()
+                .map_or_else(|| pack_bytewise(self.bytes()), |window| u128::from_le_bytes(*window) & mask),
+        )
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn equals(self, other: Self) -> bool {
-        self.len == other.len
-            && self.packed().map_or_else(|| self.bytes() == other.bytes(), |packed| Some(packed) == other.packed())
+        if self.len != other.len {
+            return false;
+        }
+        match (self.packed(), other.packed()) {
+            (Some(ours), Some(theirs)) => ours == theirs,
+            _ => self.bytes() == other.bytes(),
+        }
     }
 
     /// Where the first `byte` is.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn position(self, byte: u8) -> Option<usize> {
         self.first_where(|eight| below(eight ^ (ONES * u64::from(byte)), 1), |other| other == byte)
     }
 
     /// Whether JSON must escape some of it.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn needs_escape(self) -> bool {
         let flag = |eight| {
             below(eight, 0x20)
@@ -91,7 +101,7 @@ impl<'a> Word<'a> {
     }
 
     /// `flag` does for eight bytes what `test` does for one: it sets the high bit of the first that passes.
-    #[inline]
+    #[inline(always)]
     fn first_where(self, flag: impl Fn(u64) -> u64, test: impl Fn(u8) -> bool) -> Option<usize> {
         let mut start = 0;
         while let Some(window) = self.onward[start..].first_chunk::<PACKED>() {
@@ -110,27 +120,32 @@ impl<'a> Word<'a> {
     }
 
     /// Whether a UTF-8 character is cut at either end, given that the bytes around it are UTF-8.
-    #[inline]
+    #[inline(always)]
     pub(super) fn cuts_character(self) -> bool {
         let continues = |at: usize| self.onward.get(at).is_some_and(|byte| byte & 0xc0 == 0x80);
         continues(0) | continues(self.len)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn append_to(self, out: &mut Vec<u8>) {
+        // Kept apart, or the compiler folds both copies into one of variable length.
+        #[inline(never)]
+        fn append_long(text: &[u8], out: &mut Vec<u8>) {
+            out.extend_from_slice(text);
+        }
         match self.onward.first_chunk::<COPIED>() {
             Some(window) if self.len <= COPIED => {
                 let end = out.len() + self.len;
                 out.extend_from_slice(window);
                 out.truncate(end);
             }
-            _ => out.extend_from_slice(self.bytes()),
+            _ => append_long(self.bytes(), out),
         }
     }
 }
 
 /// Sets the high bit of the first byte that is below `limit`. Later bytes may be flagged falsely.
-#[inline]
+#[inline(always)]
 fn below(eight: u64, limit: u64) -> u64 {
     eight.wrapping_sub(ONES * limit) & !eight & HIGH_BITS
 }

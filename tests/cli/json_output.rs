@@ -23,7 +23,7 @@ fn converted(name: &str) -> Tokenizer {
 fn every_pre_tokenizer_loads_and_loses_no_text() {
     let listing = run(&Gguf::gpt2(), &["--pre", "help"]).exits(2).stderr;
     let names: Vec<&str> = listing.lines().next().unwrap().rsplit("names are ").next().unwrap().split(", ").collect();
-    assert_eq!(names.len(), 87, "{listing}");
+    assert_eq!(names.len(), 86, "{listing}");
     let mut seen = std::collections::HashSet::new();
     for name in names {
         let run = run(&Gguf::gpt2().set("pre", name), &[]).ok();

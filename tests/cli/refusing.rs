@@ -46,7 +46,7 @@ fn a_missing_or_unsupported_tokenizer_is_named() {
     for family in ["rwkv", "plamo2", "hybriddna", "replit"] {
         refused(Gguf::llama().set("model", family).bytes(), family);
     }
-    refused(Gguf::gpt2().bytes(), "use -o tokenizer.json, or accept some other ids with --approximate");
+    refused(Gguf::gpt2().bytes(), "use -o tokenizer.json (--to json), or accept some other ids with --approximate");
     refused(
         std::fs::read(testdata("bert.gguf")).unwrap(),
         "WordPiece, which SentencePiece cannot express; use -o tokenizer.json",

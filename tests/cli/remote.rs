@@ -160,13 +160,13 @@ fn the_token_goes_to_the_hub_alone() {
 }
 
 #[test]
-fn the_token_does_not_follow_a_redirect() {
+fn the_token_follows_a_renamed_repository_within_the_hub() {
     let hub = Server::start(|request| match request.target.as_str() {
         "/org/new/model.gguf" => Reply::status(401),
         _ => Reply::redirect("../../../new/model.gguf"),
     });
-    fails(&hub, ON_HUB, &[TOKEN]).says(&format!("use its new address, {}", hub.url("/org/new/model.gguf")));
-    assert_eq!(tokens(&hub), [Some("Bearer hf_secret".into()), None]);
+    fails(&hub, ON_HUB, &[TOKEN]).says("may read it");
+    assert_eq!(tokens(&hub), vec![Some("Bearer hf_secret".into()); 2]);
 }
 
 #[test]

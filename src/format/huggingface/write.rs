@@ -127,9 +127,13 @@ impl<'a> Document<'a> {
     /// Every version of tokenizers reads `"a b"`. Pairs need 0.20, so they are used only where they must be.
     fn write_merges(&self, out: &mut Chunks) -> io::Result<()> {
         let vocab = &self.tokenizer.vocab;
-        let breaks_strings = |word: Word| word.position(b' ').is_some() || word.bytes().starts_with(b"#version");
+        let breaks_strings = |merge: &Merge| {
+            let word = vocab.word(merge.result);
+            word.position(b' ').is_some()
+                || word.bytes().first() == Some(&b'#') && word.bytes().starts_with(b"#version")
+        };
         let as_pairs = self.tokenizer.carried.json.as_ref().is_some_and(|json| json.merge_pairs)
-            || self.merges.iter().any(|merge| breaks_strings(vocab.word(merge.result)));
+            || self.merges.iter().any(breaks_strings);
         let is_plain = self.tokenizer.family.merges().is_none_or(|merges| merges.prefix.is_empty());
         lines(out, [",\n\"merges\": [", "]"], self.merges.iter(), |line, merge| {
             // Results come in id order, so the halves are cheapest to read from the result's text.
@@ -175,7 +179,7 @@ fn lines<T>(
 }
 
 /// Appends the inside of a JSON string. Few tokens need an escape, and only those go through serde.
-#[inline]
+#[inline(always)]
 fn escape(word: Word, line: &mut Vec<u8>) {
     #[cold]
     fn through_serde(text: &[u8], line: &mut Vec<u8>) {

@@ -41,7 +41,7 @@ impl<'a> Model<'a> {
             Family::Custom(custom) => (format!("it has {}", custom.obstacle), ""),
         };
         Err(Error::unsupported(format!(
-            "{what}, which SentencePiece cannot express; use -o tokenizer.json{alternative}"
+            "{what}, which SentencePiece cannot express; use -o tokenizer.json (--to json){alternative}"
         )))
     }
 
@@ -104,7 +104,7 @@ fn encode_piece(vocab: &Vocab, id: Id, out: &mut Vec<u8>) -> io::Result<()> {
 
 /// The bytes that [`encode_piece`] gives for a short NORMAL piece, in a tenth of the instructions
 /// and with no allocation. Nearly every piece is one.
-#[inline]
+#[inline(always)]
 fn encode_short_piece(vocab: &Vocab, id: Id, out: &mut Vec<u8>) {
     let (word, [a, b, c, d]) = (vocab.word(id), vocab.score(id).to_le_bytes());
     out.extend_from_slice(&[tag::PIECE, word.len() as u8 + 7, tag::PIECE_TEXT, word.len() as u8]);

@@ -14,8 +14,6 @@ use crate::error::{Error, ErrorKind};
 pub(super) enum Credentials {
     NotForThisServer,
     Missing,
-    /// There is one, but a redirect led to the request.
-    LeftBehind,
     Sent,
 }
 
@@ -30,7 +28,6 @@ pub(super) fn explain(answer: &Answer, credentials: Credentials) -> Failure {
             "check that the link has not expired (HF_TOKEN is sent only to the Hub, which HF_ENDPOINT names)".into()
         }
         Credentials::Missing => "set HF_TOKEN or run `hf auth login`".into(),
-        Credentials::LeftBehind => format!("the token does not follow redirects, so use its new address, {url}"),
         Credentials::Sent => "check that the token (HF_TOKEN, or the one of `hf auth login`) may read it".into(),
     };
     let (kind, cause, remedy) = match (status.as_u16(), answer.header("x-error-code"), answer.header("x-error-message"))

@@ -18,7 +18,7 @@ const MOST_REDIRECTS: usize = 10;
 #[derive(Clone)]
 pub(super) struct Target {
     pub(super) url: Url,
-    /// A redirect led here, so the token stays behind.
+    /// A redirect led here.
     pub(super) is_redirected: bool,
 }
 
@@ -55,7 +55,6 @@ pub(super) fn get(mut target: Target, range: Option<(u64, u64)>) -> Result<Answe
             settings::check_online()?;
             credentials = match settings::authorization()? {
                 None => Credentials::Missing,
-                Some(_) if target.is_redirected => Credentials::LeftBehind,
                 Some(token) => {
                     request = request.header(header::AUTHORIZATION, token);
                     Credentials::Sent
