@@ -36,7 +36,9 @@ def gguf(label: str, extra: list[str], **keys: Any) -> bytes:
 def main(binary: str, corpus: Path) -> None:
     seeds = [gguf(label, []) for label in ("llama", "t5", "gemma4", "bert", "whitespace")]
     seeds += [gguf("llama", BYTES), gguf("gpt2", [], pre="gpt-2"), gguf("t5", [], remove_extra_whitespaces=True)]
-    seeds += [Path(__file__).parent.parent.joinpath("testdata", name).read_bytes() for name in ("t5.gguf", "char.model")]
+    seeds += [
+        Path(__file__).parent.parent.joinpath("testdata", name).read_bytes() for name in ("t5.gguf", "char.model")
+    ]
     for number, seed in enumerate(seeds):
         model, text = (
             subprocess.run([binary, "-", "--to", to, "-o", "-"], input=seed, capture_output=True).stdout

@@ -38,16 +38,23 @@ pub(super) fn resolve(repair: &mut Repair) -> Result<()> {
     Ok(())
 }
 
-#[inline]
+#[inline(always)]
 fn push(merges: &mut Merges, vocab: &Vocab, index: &Index, text: Word, spaces_are_mapped: bool) -> Option<()> {
     // The first byte can itself be a space.
     let cut = text.slice(text.len().min(1)..text.len()).position(b' ')? + 1;
-    let halves = [text.slice(0..cut), text.slice(cut + 1..text.len())];
-    merges.push(vocab, index, halves[0], halves[1]).or_else(|| {
-        // The converter spells a space inside a half as `Ġ`, whatever the alphabet.
-        let [left, right] = halves.map(|half| String::from_utf8_lossy(half.bytes()).replace(byte_alphabet::SPACE, " "));
-        spaces_are_mapped.then(|| merges.push(vocab, index, (&left).into(), (&right).into()))?
-    })
+    match merges.push(vocab, index, text.slice(0..cut), text.slice(cut + 1..text.len())) {
+        None if spaces_are_mapped => {
+            push_with_spaces(merges, vocab, index, [&text.bytes()[..cut], &text.bytes()[cut + 1..]])
+        }
+        pushed => pushed,
+    }
+}
+
+/// The converter spells a space inside a half as `Ġ`, whatever the alphabet.
+#[cold]
+fn push_with_spaces(merges: &mut Merges, vocab: &Vocab, index: &Index, halves: [&[u8]; 2]) -> Option<()> {
+    let [left, right] = halves.map(|half| String::from_utf8_lossy(half).replace(byte_alphabet::SPACE, " "));
+    merges.push(vocab, index, (&left).into(), (&right).into())
 }
 
 /// Only a tiktoken vocabulary, whose ids are its ranks, can do without merges.

@@ -72,16 +72,23 @@ impl Index {
 
     #[inline(always)]
     fn hash(&self, word: Word) -> u64 {
+        match word.packed() {
+            Some(packed) => self.hash_packed(packed, word.len()),
+            None => self.hasher.hash_one(word.bytes()),
+        }
+    }
+
+    #[inline(always)]
+    fn hash_packed(&self, packed: u128, len: usize) -> u64 {
         let fold = |a: u64, b: u64| {
             let product = u128::from(a) * u128::from(b);
             product as u64 ^ (product >> 64) as u64
         };
-        let mixed = match word.packed() {
-            Some(packed) => fold(packed as u64 ^ self.seeds[0], (packed >> 64) as u64 ^ self.seeds[1]),
-            None => self.hasher.hash_one(word.bytes()),
-        };
-        // Linear probing needs well-spread hashes, also of texts that count up.
-        fold(mixed ^ word.len() as u64, 0x9e37_79b9_7f4a_7c15)
+        // Linear probing needs a second round to spread texts that count up.
+        fold(
+            fold(packed as u64 ^ self.seeds[0], (packed >> 64) as u64 ^ self.seeds[1]) ^ len as u64,
+            0x9e37_79b9_7f4a_7c15,
+        )
     }
 
     #[inline(always)]
@@ -105,7 +112,24 @@ impl Index {
     #[inline(always)]
     pub(crate) fn get<'a>(&self, vocab: &Vocab, text: impl Into<Word<'a>>) -> Option<Id> {
         let word = text.into();
-        let at = self.probe(self.hash(word), |id| vocab.word(id).equals(word)).ok()?;
+        match word.packed() {
+            Some(packed) => self.get_packed(vocab, packed, word.len()),
+            None => {
+                self.probe(self.hash(word), |id| vocab.text(id) == word.bytes()).ok().map(|at| id_in(self.slots[at]))
+            }
+        }
+    }
+
+    /// Like [`get`](Self::get), for a short text that is packed already.
+    #[inline(always)]
+    pub(super) fn get_packed(&self, vocab: &Vocab, packed: u128, len: usize) -> Option<Id> {
+        let at = self
+            .probe(
+                self.hash_packed(packed, len),
+                #[inline(always)]
+                |id| vocab.word(id).is(packed, len),
+            )
+            .ok()?;
         Some(id_in(self.slots[at]))
     }
 

@@ -2,7 +2,7 @@
 
 use super::index::Index;
 use super::vocab::{Id, Vocab};
-use super::word::Word;
+use super::word::{PACKED, Word};
 use crate::finding::{Code, Finding};
 use crate::text::{counted, quoted};
 
@@ -28,26 +28,46 @@ pub(crate) struct Merges {
 
 impl Merges {
     /// Appends the merge of two texts, unless one of them or their concatenation is no token.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push(&mut self, vocab: &Vocab, index: &Index, left: Word, right: Word) -> Option<()> {
-        let marked = self.prefix.len();
-        let tail = (marked == 0 || right.bytes().starts_with(self.prefix.as_bytes()))
-            .then(|| right.slice(marked..right.len()))?;
-        // A trained vocabulary is in merge order, so the result is nearly always the last one or
-        // the token after it. Looking there first spares the lookup that misses the cache.
-        let is_result = |&id: &Id| {
-            let Some(word) = ((id as usize) < vocab.len()).then(|| vocab.word(id)) else { return false };
-            word.len() == left.len() + tail.len()
-                && word.slice(0..left.len()).equals(left)
-                && word.slice(left.len()..word.len()).equals(tail)
+        let len = left.len() + right.len();
+        let merge = match (left.packed(), right.packed()) {
+            (Some(head), Some(tail)) if len <= PACKED && right.len() > 0 && self.prefix.is_empty() => {
+                let joined = head | tail << (8 * left.len());
+                let result = match self.likely_results(vocab) {
+                    [next, _] if vocab.word(next).is(joined, len) => next,
+                    _ => index.get_packed(vocab, joined, len)?,
+                };
+                Merge {
+                    left: index.get_packed(vocab, head, left.len())?,
+                    right: index.get_packed(vocab, tail, right.len())?,
+                    result,
+                }
+            }
+            _ => self.resolve_long(vocab, index, left, right)?,
         };
-        let last = self.list.last().map_or(0, |merge| merge.result);
-        let result = [last + 1, last]
+        self.list.push(merge);
+        Some(())
+    }
+
+    #[inline(never)]
+    fn resolve_long(&self, vocab: &Vocab, index: &Index, left: Word, right: Word) -> Option<Merge> {
+        let (head, tail) = (left.bytes(), right.bytes().strip_prefix(self.prefix.as_bytes())?);
+        let is_result = |&id: &Id| vocab.text(id).strip_prefix(head) == Some(tail);
+        let result = self
+            .likely_results(vocab)
             .into_iter()
             .find(is_result)
-            .or_else(|| index.get(vocab, &[left.bytes(), tail.bytes()].concat()))?;
-        self.list.push(Merge { left: index.get(vocab, left)?, right: index.get(vocab, right)?, result });
-        Some(())
+            .or_else(|| index.get(vocab, &[head, tail].concat()))?;
+        Some(Merge { left: index.get(vocab, left)?, right: index.get(vocab, right)?, result })
+    }
+
+    /// A trained vocabulary is in merge order, so a result is nearly always the token after the
+    /// last result, or that one again. Looking there first spares a lookup that misses the cache.
+    #[inline(always)]
+    fn likely_results(&self, vocab: &Vocab) -> [Id; 2] {
+        let last = self.list.last().map_or(0, |merge| merge.result);
+        [(last + 1).min(vocab.len() as Id - 1), last]
     }
 
     /// The finding for merges that [`push`](Self::push) refused.

@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 /// A text of up to this many bytes fits one number.
-const PACKED: usize = 16;
+pub(super) const PACKED: usize = 16;
 const COPIED: usize = 32;
 const ONES: u64 = u64::MAX / 0xff;
 const HIGH_BITS: u64 = ONES * 0x80;
@@ -81,6 +81,12 @@ impl<'a> Word<'a> {
             (Some(ours), Some(theirs)) => ours == theirs,
             _ => self.bytes() == other.bytes(),
         }
+    }
+
+    /// Whether it is the short text that packs to `packed`.
+    #[inline(always)]
+    pub(super) fn is(self, packed: u128, len: usize) -> bool {
+        self.len == len && self.packed() == Some(packed)
     }
 
     /// Where the first `byte` is.

@@ -45,7 +45,9 @@ def test_a_model_equals_its_original(testdata, rows, name, special):
     assert ours.normalizer_spec.name == original.normalizer_spec.name
 
 
-@pytest.mark.parametrize("file", ["llama.gguf", "llama.model", "t5.gguf", "t5.model", "char.model", "gpt2.gguf", "bert.gguf"])
+@pytest.mark.parametrize(
+    "file", ["llama.gguf", "llama.model", "t5.gguf", "t5.model", "char.model", "gpt2.gguf", "bert.gguf"]
+)
 def test_a_tokenizer_json_gives_the_originals_ids_and_text(testdata, rows, file):
     name, ours = file.split(".")[0], tokenizer(testdata / file)
     if name in ("gpt2", "bert"):
@@ -102,12 +104,16 @@ def test_every_kind_of_damage_at_once_still_loads(testdata, rows, tmp_path, labe
 def test_pruning_keeps_the_corpus_through_the_map(testdata, tmp_path, file):
     lines = (testdata / "text.txt").read_text(encoding="utf-8").splitlines()[::5]
     (tmp_path / "corpus").write_text("\n".join(lines), encoding="utf-8")
-    done = command("prune", testdata / file, "--corpus", tmp_path / "corpus", "-o", tmp_path / file, "--map", tmp_path / "map")
+    done = command(
+        "prune", testdata / file, "--corpus", tmp_path / "corpus", "-o", tmp_path / file, "--map", tmp_path / "map"
+    )
     assert done.returncode == 0, done.stderr
     old_ids = json.loads((tmp_path / "map").read_text())
     paths = [str(testdata / file), str(tmp_path / file)]
     if file.endswith(".json"):
-        before, after = ([each.ids for each in tokenizers.Tokenizer.from_file(path).encode_batch(lines)] for path in paths)
+        before, after = (
+            [each.ids for each in tokenizers.Tokenizer.from_file(path).encode_batch(lines)] for path in paths
+        )
     else:
         models = [sentencepiece.SentencePieceProcessor(model_file=path) for path in paths]
         before, after = (model.encode(lines, add_eos=True) for model in models)

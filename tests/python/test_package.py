@@ -72,7 +72,10 @@ print(gguf2spm.inspect(pipe)["tokens"])
 
 def test_threads_get_the_same_bytes(testdata):
     results = []
-    threads = [threading.Thread(target=lambda: results.append(gguf2spm.to_tokenizer_json(testdata / "t5.gguf"))) for _ in range(8)]
+    threads = [
+        threading.Thread(target=lambda: results.append(gguf2spm.to_tokenizer_json(testdata / "t5.gguf")))
+        for _ in range(8)
+    ]
     for thread in threads:
         thread.start()
     for thread in threads:
@@ -82,7 +85,9 @@ def test_threads_get_the_same_bytes(testdata):
 
 def test_the_wheel_has_the_command_types_and_no_dependencies(testdata):
     command = Path(sysconfig.get_path("scripts")) / "gguf2spm"
-    assert subprocess.check_output([command, testdata / "llama.gguf", "-o", "-"]) == gguf2spm.to_sentencepiece(testdata / "llama.gguf")
+    assert subprocess.check_output([command, testdata / "llama.gguf", "-o", "-"]) == gguf2spm.to_sentencepiece(
+        testdata / "llama.gguf"
+    )
     assert subprocess.run([command, "--bogus"], capture_output=True).returncode == 2
     assert not importlib.metadata.requires("gguf2spm")
     assert {"py.typed", "_native.pyi"} <= {file.name for file in importlib.metadata.files("gguf2spm")}

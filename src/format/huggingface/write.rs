@@ -148,6 +148,12 @@ impl<'a> Document<'a> {
                 line.extend_from_slice(b"\", \"");
                 escape(right, line);
                 line.write_all(b"\"]")
+            } else if is_plain && !result.needs_escape() {
+                line.push(b'"');
+                left.append_to(line);
+                line.push(b' ');
+                right.append_to(line);
+                line.write_all(b"\"")
             } else {
                 line.push(b'"');
                 escape(left, line);

@@ -1,0 +1,94 @@
+"""GGUF files for the benchmark, shaped like real ones and the same on every run."""
+
+import random
+import struct
+from collections.abc import Sequence
+from pathlib import Path
+
+NORMAL, UNKNOWN, CONTROL, BYTE = 1, 2, 3, 6
+LATIN = "etaoinshrdlcumwfgypbvkjxqz"
+CYRILLIC = "оеаинтсрвлкмдпуяыьгзбчйхжшюцщэф"
+
+
+def _string(text: str) -> bytes:
+    encoded = text.encode()
+    return struct.pack("<Q", len(encoded)) + encoded
+
+
+def _text(text: str) -> bytes:
+    return struct.pack("<I", 8) + _string(text)
+
+
+def _texts(texts: Sequence[str]) -> bytes:
+    return struct.pack("<IIQ", 9, 8, len(texts)) + b"".join(map(_string, texts))
+
+
+def _numbers(code: int, letter: str, numbers: Sequence[float]) -> bytes:
+    return struct.pack(f"<IIQ{len(numbers)}{letter}", 9, code, len(numbers), *numbers)
+
+
+def _write(path: Path, architecture: str, keys: dict[str, bytes]) -> Path:
+    model = {"general.architecture": _text(architecture), "general.name": _text("benchmark")}
+    for name in ("context_length", "embedding_length", "block_count", "feed_forward_length", "attention.head_count"):
+        model[f"{architecture}.{name}"] = struct.pack("<II", 4, 32)
+    model |= {f"tokenizer.ggml.{name}": value for name, value in keys.items()}
+    model |= {
+        f"tokenizer.ggml.{role}_token_id": struct.pack("<II", 4, i) for i, role in enumerate(("unknown", "bos", "eos"))
+    }
+    body = b"".join(_string(name) + value for name, value in model.items())
+    header = b"GGUF" + struct.pack("<IQQ", 3, 0, len(model)) + body
+    path.write_bytes(header + bytes(-len(header) % 32))
+    return path
+
+
+def _grow(count: int, space: str, scripts: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Tokens and merges as BPE learns them: each joins two earlier tokens, early ones most often."""
+    rng = random.Random(count)
+    pools = [(list(script), [space]) for script in scripts]
+    tokens = dict.fromkeys([space, *"".join(scripts)])
+    merges: list[str] = []
+    while len(tokens) < count:
+        inner, initial = rng.choice(pools)
+        lefts = initial if rng.random() < 0.5 else inner
+        left, right = lefts[int(rng.random() ** 3 * len(lefts))], inner[int(rng.random() ** 8 * len(inner))]
+        if len(left + right) <= 9 and left + right not in tokens:
+            tokens[left + right] = None
+            lefts.append(left + right)
+            merges.append(f"{left} {right}")
+    return list(tokens), merges
+
+
+def sentencepiece_bpe(path: Path, count: int) -> Path:
+    tokens = ["<unk>", "<s>", "</s>", *(f"<0x{byte:02X}>" for byte in range(256))] + _grow(count - 259, "▁", [LATIN])[0]
+    scores = [0.0] * 259 + [-1.0 - rank for rank in range(count - 259)]
+    types = [UNKNOWN, CONTROL, CONTROL] + [BYTE] * 256 + [NORMAL] * (count - 259)
+    keys = {"tokens": _texts(tokens), "scores": _numbers(6, "f", scores), "token_type": _numbers(5, "i", types)}
+    return _write(path, "llama", {"model": _text("llama")} | keys)
+
+
+def unigram(path: Path, count: int) -> Path:
+    tokens = ["<unk>", "<s>", "</s>"] + _grow(count - 3, "▁", [LATIN, CYRILLIC])[0]
+    scores = [0.0] * 3 + [-3.1 - 17 * rank / count for rank in range(count - 3)]
+    types = [UNKNOWN, CONTROL, CONTROL] + [NORMAL] * (count - 3)
+    keys = {"tokens": _texts(tokens), "scores": _numbers(6, "f", scores), "token_type": _numbers(5, "i", types)}
+    return _write(path, "t5", {"model": _text("t5")} | keys)
+
+
+def byte_level_bpe(path: Path, count: int) -> Path:
+    tokens, merges = _grow(count - 3, "Ġ", [LATIN, "àáâãäåæçèéêëìíîïðñòóôõö"])
+    types = [CONTROL] * 3 + [NORMAL] * (count - 3)
+    keys = {
+        "tokens": _texts(["<unk>", "<s>", "</s>", *tokens]),
+        "token_type": _numbers(5, "i", types),
+        "merges": _texts(merges),
+    }
+    return _write(path, "qwen2", {"model": _text("gpt2"), "pre": _text("qwen2")} | keys)
+
+
+def sparse(path: Path, header: Path, size: int) -> Path:
+    """`header`, followed by a hole in place of the weights."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        file.write(header.read_bytes())
+        file.truncate(size)
+    return path

@@ -1,0 +1,71 @@
+"""Times whole processes, taking turns, so that a slow spell of the machine hits all alike."""
+
+import os
+import shutil
+import statistics
+import subprocess
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+# A command stops taking turns once it has had this many and has used this much time.
+FEWEST_RUNS = 3
+SECONDS_EACH = 4.0
+QUIET = [(os.POSIX_SPAWN_OPEN, descriptor, os.devnull, os.O_WRONLY, 0) for descriptor in (1, 2)]
+
+
+@dataclass
+class Contender:
+    name: str
+    command: Sequence[str | Path]
+    # Removed before each run, outside the timing.
+    output: Path | None = None
+    seconds: list[float] = field(default_factory=list)
+    peak_bytes: int | None = None
+    failed: bool = False
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.seconds)
+
+    def _clear(self) -> list[str]:
+        if self.output and self.output.is_dir():
+            shutil.rmtree(self.output)
+        elif self.output:
+            self.output.unlink(missing_ok=True)
+        return [shutil.which(self.command[0]) or str(self.command[0]), *map(str, self.command[1:])]
+
+    def warm_up(self) -> None:
+        """Also takes the peak memory. A child of Python would count Python's own, so GNU time starts it."""
+        gnu_time = (
+            ["/usr/bin/time", "-f", "%M"] if Path("/usr/bin/time").exists() and os.uname().sysname == "Linux" else []
+        )
+        done = subprocess.run(gnu_time + self._clear(), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+        self.failed = done.returncode != 0
+        self.peak_bytes = int(done.stderr.splitlines()[-1]) * 1024 if gnu_time else None
+
+    def run(self) -> None:
+        arguments, environment = self._clear(), dict(os.environ)
+        start = time.perf_counter()
+        _, status = os.waitpid(os.posix_spawn(arguments[0], arguments, environment, file_actions=QUIET), 0)
+        self.seconds.append(time.perf_counter() - start)
+        self.failed |= status != 0
+
+
+def race(title: str, contenders: Sequence[Contender], rounds: int) -> None:
+    """Prints each one's median, also as a multiple of the first's."""
+    for contender in contenders:
+        contender.warm_up()
+    for turn in range(rounds):
+        for contender in contenders:
+            if not contender.failed and (turn < FEWEST_RUNS or sum(contender.seconds) < SECONDS_EACH):
+                contender.run()
+    print(f"\n### {title}\n\n| | Median | × {contenders[0].name} | Peak memory | Runs |\n|---|--:|--:|--:|--:|")
+    for each in contenders:
+        if each.failed:
+            print(f"| {each.name} | fails | | | |")
+            continue
+        memory = f"{each.peak_bytes / 1e6:,.1f} MB" if each.peak_bytes else ""
+        ratio = f"{each.median / contenders[0].median:,.2f}" if not contenders[0].failed else ""
+        print(f"| {each.name} | {each.median * 1e3:,.1f} ms | {ratio} | {memory} | {len(each.seconds)} |", flush=True)
