@@ -12,7 +12,7 @@ def gguf_with_protobuf(source: Path, output: Path) -> None:
     fields = GGUFReader(source).fields
     model = sentencepiece_model_pb2.ModelProto()
     columns = (fields[f"tokenizer.ggml.{name}"].contents() for name in ("tokens", "scores", "token_type"))
-    for text, score, kind in zip(*columns):
+    for text, score, kind in zip(*columns, strict=True):
         model.pieces.add(piece=text, score=score, type=kind)
     output.write_bytes(model.SerializeToString())
 

@@ -12,5 +12,6 @@ mod other_inputs;
 mod properties;
 mod pruning;
 mod reading;
+mod readme;
 mod refusing;
 mod restoring;

@@ -85,7 +85,7 @@ def test_every_kind_of_damage_at_once_still_loads(testdata, rows, tmp_path, labe
     pieces += [(b"<|nan|>", float("nan"), 1), (b"<b'\\x00'>", 0.0, 6)]
     writer = gguf.GGUFWriter(tmp_path / "damaged.gguf", label)
     writer.add_tokenizer_model(label)
-    texts, scores, types = map(list, zip(*pieces))
+    texts, scores, types = map(list, zip(*pieces, strict=True))
     writer.add_token_list(texts)
     writer.add_token_scores(scores)
     writer.add_token_types(types)
