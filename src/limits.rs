@@ -20,6 +20,8 @@ pub(crate) const KEY_BYTES: Limit = Limit { max: 65_535, what: "bytes in a key's
 pub(crate) const ARRAY_DEPTH: Limit = Limit { max: 16, what: "levels of nested arrays" };
 pub(crate) const ARRAY_ITEMS: Limit = Limit { max: 1 << 24, what: "items in one array" };
 pub(crate) const TOKENS: Limit = Limit { max: 1 << 22, what: "tokens" };
+/// Each gap is filled, so a few bytes of input could otherwise ask for a huge output.
+pub(crate) const ID_GAPS: Limit = Limit { max: 1 << 18, what: "ids without a token" };
 pub(crate) const MERGES: Limit = Limit { max: 1 << 24, what: "merges" };
 pub(crate) const CHARSMAP_BYTES: Limit = Limit { max: 2 * MIB, what: "bytes of charsmap" };
 pub(crate) const TOKENIZER_KEYS: Limit = Limit { max: 4096, what: "tokenizer keys" };

@@ -16,6 +16,7 @@ from typing import Any
 import gguf
 import sentencepiece
 import tokenizers
+from gguf import GGUFWriter
 from sentencepiece import sentencepiece_model_pb2
 from tokenizers import decoders, models, normalizers, pre_tokenizers, processors, trainers
 
@@ -31,11 +32,9 @@ CHAT_TEMPLATE = "{% for m in messages %}[{{ m.role }}] {{ m.content }}{{ eos_tok
 CHARSMAP_RULES = "9\t20\nA\t20\nD\t20\nFB01\t66 69\nFF11\t31\nFF12\t32\n"
 NORMAL, CONTROL, USER_DEFINED, UNUSED = 1, 3, 4, 5
 
-Writer = gguf.GGUFWriter
 
-
-def write_gguf(name: str, architecture: str, fill: Callable[[Writer], None], **options: Any) -> None:
-    writer = Writer(HERE / f"{name}.gguf", architecture, **options)
+def write_gguf(name: str, architecture: str, fill: Callable[[GGUFWriter], None], **options: Any) -> None:
+    writer = GGUFWriter(HERE / f"{name}.gguf", architecture, **options)
     writer.add_context_length(512)
     fill(writer)
     writer.write_header_to_file()
@@ -52,7 +51,7 @@ def train_sentencepiece(name: str, **options: Any) -> Any:
     return sentencepiece_model_pb2.ModelProto.FromString(model.getvalue())
 
 
-def add_pieces(writer: Writer, label: str, model: Any, padding: int = 0) -> None:
+def add_pieces(writer: GGUFWriter, label: str, model: Any, padding: int = 0) -> None:
     """Loses the USER_DEFINED type and pads the vocabulary, as the converter does."""
     ids = range(len(model.pieces), len(model.pieces) + padding)
     writer.add_tokenizer_model(label)
@@ -76,7 +75,7 @@ def make_llama() -> None:
         user_defined_symbols=["<sep>"],
     )
 
-    def fill(writer: Writer) -> None:
+    def fill(writer: GGUFWriter) -> None:
         add_pieces(writer, "llama", model, padding=4)
         writer.add_bos_token_id(1)
         writer.add_eos_token_id(2)
@@ -104,7 +103,7 @@ def make_t5_and_char() -> None:
     train_sentencepiece("char", model_type="char", normalization_rule_tsv=rules, bos_id=0, pad_id=1, eos_id=2, unk_id=3)
     rules.unlink()
 
-    def fill(writer: Writer) -> None:
+    def fill(writer: GGUFWriter) -> None:
         add_pieces(writer, "t5", model)
         writer.add_add_space_prefix(True)
         writer.add_remove_extra_whitespaces(True)
@@ -135,7 +134,7 @@ def make_gpt2() -> None:
     tokenizer.add_tokens(["<sep>"])
     tokens, types = save("gpt2", tokenizer)
 
-    def fill(writer: Writer) -> None:
+    def fill(writer: GGUFWriter) -> None:
         writer.add_tokenizer_model("gpt2")
         writer.add_tokenizer_pre("gpt-2")
         writer.add_token_list(tokens)
@@ -162,7 +161,7 @@ def make_bert() -> None:
     def marked(token: str) -> str:
         return token if token in special else token[2:] if token.startswith("##") else "▁" + token
 
-    def fill(writer: Writer) -> None:
+    def fill(writer: GGUFWriter) -> None:
         writer.add_tokenizer_model("bert")
         writer.add_token_list([marked(token) for token in tokens])
         writer.add_token_types(types)

@@ -10,8 +10,8 @@ use anyhow::Context;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::console::{Console, STDOUT_FAILED, is_closed_pipe, print};
-use super::convert::is_stdout;
-use super::overrides::{Overrides, format_parser};
+use super::destination::is_stdout;
+use super::overrides::{Common, format_parser};
 use super::{FAILURE, SUCCESS, Usage};
 use crate::finding::Finding;
 use crate::options::Format;
@@ -53,13 +53,8 @@ pub(super) struct Args {
     /// List what would happen, and write nothing
     #[arg(short = 'n', long)]
     dry_run: bool,
-    /// Fail a model instead of warning
-    #[arg(long)]
-    strict: bool,
     #[command(flatten)]
-    console: Console,
-    #[command(flatten)]
-    overrides: Overrides,
+    common: Common,
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<u8> {
@@ -69,7 +64,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
     let job = Job {
         root: without_detours(&args.output),
         format: args.to,
-        options: args.overrides.options(args.strict),
+        options: args.common.options(),
         threads: args.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from),
         is_dry: args.dry_run,
     };
@@ -82,7 +77,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
     report_file.as_ref().map(|path| zoo.check_report_path(path, &job.root)).transpose()?;
     job.prepare()?;
 
-    let mut watch = Watch::new(args.console, zoo.models.len());
+    let mut watch = Watch::new(args.common.console, zoo.models.len());
     let streamed = match &report_file {
         Some(path) if !job.is_dry => Ok(run_with_report(&job, &zoo, &mut watch, path)?),
         _ if !reports_to_stdout && !job.is_dry => watch.run(&job, &zoo, |_| Ok(()))?,
@@ -92,8 +87,8 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
         }
     };
     let table = table(&watch.tally, job.is_dry);
-    let shown = if reports_to_stdout || args.console.quiet {
-        table.iter().for_each(|row| args.console.summary(row));
+    let shown = if reports_to_stdout || args.common.console.quiet {
+        table.iter().for_each(|row| args.common.console.summary(row));
         Ok(())
     } else {
         print(table.join("\n"))

@@ -6,8 +6,8 @@ use std::path::Path;
 use clap::ValueEnum;
 
 use super::Usage;
-use super::console::{Console, print};
-use super::overrides::Overrides;
+use super::console::print;
+use super::overrides::Common;
 use crate::engine::{Engine, Library};
 use crate::error::Result;
 use crate::input::Input;
@@ -27,13 +27,8 @@ pub(super) struct CodecArgs {
     /// The library to run [default: the one that the tokenizer was made for]
     #[arg(long, value_name = "LIBRARY", ignore_case = true)]
     engine: Option<EngineName>,
-    /// Fail instead of warning
-    #[arg(long)]
-    strict: bool,
     #[command(flatten)]
-    console: Console,
-    #[command(flatten)]
-    overrides: Overrides,
+    common: Common,
 }
 
 pub(super) struct Codec {
@@ -50,7 +45,7 @@ impl Codec {
                 Usage("standard input cannot be both the tokenizer and the lines; pass one as an argument").into()
             );
         }
-        let input = args.overrides.open(argument, args.strict)?;
+        let input = args.common.open(argument)?;
         let library = match args.engine {
             Some(EngineName::Sentencepiece) => Library::SentencePiece,
             Some(EngineName::Tokenizers) => Library::Tokenizers,
@@ -59,7 +54,7 @@ impl Codec {
         let format = if library == Library::SentencePiece { Format::SentencePiece } else { Format::Json };
         let output = Output::new(&input, format)?;
         output.check_strict()?;
-        args.console.findings(&input.name, &output.findings);
+        args.common.console.findings(&input.name, &output.findings);
         let engine =
             Engine::new(&input.reading(format).tokenizer, library).map_err(|error| error.in_file(&input.name))?;
         Ok(Self { input, format, engine })

@@ -57,7 +57,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
     if arguments.filter(|&argument| argument == "-").count() > 1 {
         return Err(Usage("standard input can be only one of the inputs").into());
     }
-    let inputs = [args.overrides.open(&args.a, false)?, Overrides::default().open(&args.b, false)?];
+    let inputs = [args.overrides.open(&args.a)?, Overrides::default().open(&args.b)?];
     for input in &inputs {
         args.console.findings(&input.name, &input.main.findings);
     }

@@ -1,14 +1,13 @@
 //! `gguf2spm INPUT -o OUTPUT`.
 
 use std::ffi::OsString;
-use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use anyhow::bail;
 
-use super::console::{Console, STDOUT_FAILED};
-use super::overrides::{Overrides, format_parser};
-use super::{SUCCESS, Usage};
+use super::SUCCESS;
+use super::destination::{check_destination, describe, is_stdout, write_to_stdout};
+use super::overrides::{Common, format_parser};
 use crate::options::Format;
 use crate::output::Output;
 use crate::text::counted;
@@ -32,20 +31,15 @@ pub(super) struct Args {
     /// The format to write [default: json if PATH ends in .json, else spm]
     #[arg(long, value_name = "FORMAT", ignore_case = true, value_parser = format_parser())]
     to: Option<Format>,
-    /// Fail instead of warning
-    #[arg(long)]
-    strict: bool,
     #[command(flatten)]
-    console: Console,
-    #[command(flatten)]
-    overrides: Overrides,
+    common: Common,
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<u8> {
     let format = args.to.or(args.output.as_ref().map(Format::for_path)).unwrap_or(Format::SentencePiece);
     let path = args.output.as_deref().unwrap_or(Path::new(format.file_name()));
     check_destination(path, format)?;
-    let input = args.overrides.open(&args.input.unwrap_or_default(), args.strict)?;
+    let input = args.common.open(&args.input.unwrap_or_default())?;
     let mut output = Output::new(&input, format)?;
     if args.output.is_none() && path.symlink_metadata().is_ok() {
         bail!("{0}: it exists already; pass -o {0} to replace it, or another path", path.display());
@@ -55,30 +49,8 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
     } else {
         output.save(path)?;
     }
-    args.console.findings(&input.name, &output.findings);
+    args.common.console.findings(&input.name, &output.findings);
     let family = input.reading(format).tokenizer.family.name();
-    args.console.summary(format!("wrote {}: {family}, {}", describe(path), counted(output.tokens(), "token")));
+    args.common.console.summary(format!("wrote {}: {family}, {}", describe(path), counted(output.tokens(), "token")));
     Ok(SUCCESS)
-}
-
-pub(super) fn is_stdout(path: &Path) -> bool {
-    path.as_os_str() == "-"
-}
-
-pub(super) fn describe(path: &Path) -> String {
-    if is_stdout(path) { "standard output".into() } else { path.display().to_string() }
-}
-
-pub(super) fn check_destination(path: &Path, format: Format) -> anyhow::Result<()> {
-    match format {
-        Format::Folder if is_stdout(path) => Err(Usage("a folder cannot go to standard output; pass -o FOLDER").into()),
-        Format::SentencePiece if is_stdout(path) && io::stdout().is_terminal() => {
-            bail!("a tokenizer.model is binary and is not written to a terminal; pass -o FILE or redirect the output")
-        }
-        _ => Ok(()),
-    }
-}
-
-pub(super) fn write_to_stdout(output: &Output) -> anyhow::Result<()> {
-    output.write(&mut io::stdout().lock(), |error| anyhow::Error::new(error).context(STDOUT_FAILED))
 }

@@ -26,7 +26,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<u8> {
-    let input = args.overrides.open(&args.input, false)?;
+    let input = args.overrides.open(&args.input)?;
     let summary = Summary::of(&input);
     print(if args.json { format!("{:#}", summary.to_json()) } else { readable(&summary) })?;
     Ok(SUCCESS)

@@ -7,6 +7,7 @@ mod completions;
 mod console;
 mod convert;
 mod decode;
+mod destination;
 mod encode;
 mod inspect;
 mod overrides;

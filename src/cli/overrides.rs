@@ -4,10 +4,33 @@ use std::ffi::OsStr;
 
 use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
 
+use super::console::Console;
 use crate::input::Input;
 use crate::options::{Format, ModelType, Options};
 use crate::source::Location;
 use crate::tokenizer::pre_tokenizers::PreTokenizer;
+
+// A doc comment here would become the help text of each command that has these flags.
+#[derive(clap::Args)]
+pub(super) struct Common {
+    /// Fail instead of warning
+    #[arg(long)]
+    strict: bool,
+    #[command(flatten)]
+    pub(super) console: Console,
+    #[command(flatten)]
+    overrides: Overrides,
+}
+
+impl Common {
+    pub(super) fn options(&self) -> Options {
+        Options { strict: self.strict, ..self.overrides.options() }
+    }
+
+    pub(super) fn open(&self, argument: &OsStr) -> crate::error::Result<Input> {
+        Input::open(&Location::from_argument(argument), &self.options())
+    }
+}
 
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Overrides")]
@@ -33,7 +56,7 @@ pub(super) struct Overrides {
 }
 
 impl Overrides {
-    pub(super) fn options(&self, strict: bool) -> Options {
+    fn options(&self) -> Options {
         let &Self { keep_padding, add_dummy_prefix, remove_extra_whitespaces, model_type, approximate, .. } = self;
         Options {
             keep_padding,
@@ -42,13 +65,13 @@ impl Overrides {
             model_type,
             pre: self.pre.clone(),
             approximate,
-            strict,
+            strict: false,
         }
     }
 
     /// Reads the input that a command-line argument names.
-    pub(super) fn open(&self, argument: &OsStr, strict: bool) -> crate::error::Result<Input> {
-        Input::open(&Location::from_argument(argument), &self.options(strict))
+    pub(super) fn open(&self, argument: &OsStr) -> crate::error::Result<Input> {
+        Input::open(&Location::from_argument(argument), &self.options())
     }
 }
 

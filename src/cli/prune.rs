@@ -7,9 +7,8 @@ use anyhow::bail;
 use clap::ArgGroup;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::console::Console;
-use super::convert::{check_destination, describe, is_stdout, write_to_stdout};
-use super::overrides::{Overrides, format_parser};
+use super::destination::{check_destination, describe, is_stdout, write_to_stdout};
+use super::overrides::{Common, format_parser};
 use super::{SUCCESS, Usage};
 use crate::finding::{Code, Finding};
 use crate::options::Format;
@@ -58,19 +57,14 @@ pub(super) struct Args {
     /// Write a JSON array that has, for each new id, the old one
     #[arg(long, value_name = "FILE")]
     map: Option<PathBuf>,
-    /// Fail instead of warning
-    #[arg(long)]
-    strict: bool,
     #[command(flatten)]
-    console: Console,
-    #[command(flatten)]
-    overrides: Overrides,
+    common: Common,
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<u8> {
     let format = args.to.unwrap_or(Format::for_path(&args.output));
     check_destination(&args.output, format)?;
-    let mut input = args.overrides.open(&args.input, args.strict)?;
+    let mut input = args.common.open(&args.input)?;
     // Whatever can be refused is refused before the corpus is read.
     check_paths(&args, &Output::new(&input, format)?)?;
 
@@ -118,8 +112,8 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
         write_to_stdout(&output)?;
     }
     output.publish(staged)?;
-    args.console.findings(&input.name, &output.findings);
-    args.console.summary(format!("wrote {}: {changes}", describe(&args.output)));
+    args.common.console.findings(&input.name, &output.findings);
+    args.common.console.summary(format!("wrote {}: {changes}", describe(&args.output)));
     Ok(SUCCESS)
 }
 
@@ -146,7 +140,7 @@ fn check_paths(args: &Args, output: &Output) -> anyhow::Result<()> {
 
 /// indicatif draws only on a terminal.
 fn progress_bar(args: &Args) -> ProgressBar {
-    if args.console.quiet || args.corpus.is_empty() {
+    if args.common.console.quiet || args.corpus.is_empty() {
         return ProgressBar::hidden();
     }
     let bytes = args.corpus.iter().filter_map(|path| path.metadata().ok()).map(|metadata| metadata.len()).sum();

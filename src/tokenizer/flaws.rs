@@ -1,4 +1,4 @@
-//! Token texts that a library would refuse, and how their slots are kept.
+//! What a library would refuse in a vocabulary, mended without shifting an id.
 
 use super::SPACE;
 use super::index::Index;
@@ -111,4 +111,17 @@ pub(crate) fn escape_spaces(vocab: &mut Vocab, index: &mut Index, findings: &mut
         );
         findings.push(Finding::warning(Code::SpacesEscaped, message));
     }
+}
+
+/// sentencepiece needs an UNKNOWN piece even where no text produces it.
+pub(crate) fn append_unknown(vocab: &mut Vocab, findings: &mut Vec<Finding>) {
+    let mut name = "<unk>".to_owned();
+    while vocab.find(&name).is_some() {
+        name.insert(1, '_');
+    }
+    let id = vocab.push(name.as_bytes(), 0.0, Kind::Unknown);
+    findings.push(Finding::note(
+        Code::UnknownAdded,
+        format!("sentencepiece needs an unknown piece, so {name} is appended as id {id}"),
+    ));
 }

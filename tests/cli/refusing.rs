@@ -81,6 +81,7 @@ fn input_past_a_limit_is_refused_before_it_is_read() {
     refused(patched(true.into(), 22), "keys, past the limit");
     let deep = (0..16).fold(Value::Array(0, vec![]), |inner, _| Value::Array(9, vec![inner]));
     refused(Gguf::llama().key("deep", deep).bytes(), "nested arrays, past the limit of 16");
+    refused(r#"{"model": {"vocab": {"a": 4000000}}}"#, "4,000,000 ids without a token, past the limit");
     refused(r#"{"model": {"vocab": {"a": 4000000000}}}"#, "tokens, past the limit");
     refused(
         format!(r#"{{"model": {{"vocab": {{"a": 0}}}}, "decoder": {}{}}}"#, "[".repeat(100_000), "]".repeat(100_000)),

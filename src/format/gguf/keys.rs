@@ -52,9 +52,9 @@ pub(crate) fn read(header: &Header, findings: &mut Vec<Finding>) -> Result<(Toke
     if matches!(label.as_str(), "" | "none" | "no_vocab") {
         return Err(no_tokenizer("tokenizer.ggml.model names none"));
     }
-    let mut clues = clues(header, label)?;
-    let mut tokenizer = Tokenizer::new(vocab(header, findings)?, family(header, &clues, findings)?);
-    clues.has_types = tokenizer.vocab.ids_of_other_kinds().next().is_some();
+    let vocab = vocab(header, findings)?;
+    let mut clues = clues(header, label, &vocab)?;
+    let mut tokenizer = Tokenizer::new(vocab, family(header, &clues, findings)?);
     for (role, names) in ROLE_KEYS {
         let mut keys = names.iter().map(|name| format!("tokenizer.ggml.{name}_token_id"));
         let Some(key) = keys.find(|key| header.has(key)) else { continue };
@@ -79,7 +79,7 @@ fn no_tokenizer(sign: &str) -> Error {
     Error::new(ErrorKind::NoTokenizer, message)
 }
 
-fn clues(header: &Header, label: String) -> Result<Clues> {
+fn clues(header: &Header, label: String, vocab: &Vocab) -> Result<Clues> {
     let merges = header.strings("tokenizer.ggml.merges", limits::MERGES)?.unwrap_or_default();
     Ok(Clues {
         label,
@@ -87,7 +87,7 @@ fn clues(header: &Header, label: String) -> Result<Clues> {
         name: header.text("general.name").ok().flatten().unwrap_or_default(),
         pre: header.text("tokenizer.ggml.pre")?.filter(|pre| !pre.is_empty()),
         has_scores: header.has("tokenizer.ggml.scores"),
-        has_types: false,
+        has_types: vocab.ids_of_other_kinds().next().is_some(),
         stated_roles: Vec::new(),
         add_bos: header.flag("tokenizer.ggml.add_bos_token")?,
         add_eos: header.flag("tokenizer.ggml.add_eos_token")?,

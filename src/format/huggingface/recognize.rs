@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
+use super::model::Model;
 use super::pipeline::{OUTER_SPACES, SPACE_RUNS};
-use super::read::Model;
 use super::tokens::Tokens;
 use super::{markers, stages};
 use crate::error::Result;

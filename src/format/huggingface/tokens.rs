@@ -134,6 +134,7 @@ impl Tokens {
                     ))),
                 }
             })?;
+            limits::ID_GAPS.check((by_id.len() + 1 - vocab.len()) as u64)?;
             vocab.select(&by_id);
             holes = vocab.ids_of(Kind::Unused).collect();
         }

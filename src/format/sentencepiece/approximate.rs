@@ -3,16 +3,13 @@
 //! A charsmap spells each byte as byte-level BPE does, and a denormalizer undoes that. What cannot
 //! be expressed is the split before merging, so a few merges cross boundaries that it would set.
 
-use std::borrow::Cow;
-
-use prost::Message;
-
+use super::proto::ModelProto;
 use super::specs;
-use super::write::{Model, append_unknown};
 use crate::finding::{Code, Finding};
-use crate::tokenizer::{Algorithm, Charsmap, Kind, Merges, Pieces, Tokenizer, byte_alphabet, flaws};
+use crate::tokenizer::{Algorithm, Charsmap, Kind, Merges, Pieces, Tokenizer, Vocab, byte_alphabet, flaws};
 
-pub(super) fn model(tokenizer: &Tokenizer, merges: &Merges, findings: &mut Vec<Finding>) -> Model<'static> {
+/// The pieces, and the specs that follow them.
+pub(super) fn model(tokenizer: &Tokenizer, merges: &Merges, findings: &mut Vec<Finding>) -> (Vocab, ModelProto) {
     let message = "byte-level BPE is only approximated: some texts get other ids than the model was trained on; tokenizer.json is exact";
     findings.push(Finding::warning(Code::Approximate, message));
 
@@ -30,7 +27,7 @@ pub(super) fn model(tokenizer: &Tokenizer, merges: &Merges, findings: &mut Vec<F
         }
     }
     flaws::retire(&mut vocab, true, findings);
-    append_unknown(&mut vocab, findings);
+    flaws::append_unknown(&mut vocab, findings);
 
     // A charsmap cannot hold NUL, which therefore becomes the unknown piece.
     let spellings =
@@ -41,5 +38,5 @@ pub(super) fn model(tokenizer: &Tokenizer, merges: &Merges, findings: &mut Vec<F
     specs.normalizer_spec = Some(specs::charsmap_only(pieces.charsmap.as_ref()));
     specs.denormalizer_spec =
         Some(specs::charsmap_only(Some(&Charsmap::compile(rules.map(|(byte, spelled)| (spelled, byte))))));
-    Model { len: vocab.len(), vocab: Cow::Owned(vocab), specs: specs.encode_to_vec() }
+    (vocab, specs)
 }

@@ -30,7 +30,8 @@ impl<'a> Model<'a> {
         let (what, alternative) = match &tokenizer.family {
             Family::Pieces(pieces) => return Self::exact(tokenizer, pieces, findings),
             Family::ByteLevel(byte_level) if approximate => {
-                return Ok(approximate::model(tokenizer, &byte_level.merges, findings));
+                let (vocab, specs) = approximate::model(tokenizer, &byte_level.merges, findings);
+                return Ok(Self { len: vocab.len(), vocab: Cow::Owned(vocab), specs: specs.encode_to_vec() });
             }
             Family::Unsupported { reason, .. } => return Err(Error::unsupported(reason)),
             Family::ByteLevel(_) => {
@@ -66,7 +67,7 @@ impl<'a> Model<'a> {
         }
         if vocab.ids_of(Kind::Unknown).all(|id| id as usize >= len) {
             vocab.to_mut().truncate(len);
-            append_unknown(vocab.to_mut(), findings);
+            flaws::append_unknown(vocab.to_mut(), findings);
             len += 1;
         }
         let is_matched = |id: Id| matches!(vocab.kind(id), Kind::Normal | Kind::UserDefined | Kind::Unused);
@@ -116,19 +117,6 @@ fn encode_short_piece(vocab: &Vocab, id: Id, out: &mut Vec<u8>) {
 fn fit_loader(vocab: &mut Vocab, findings: &mut Vec<Finding>) {
     let mut index = flaws::retire(vocab, true, findings);
     flaws::escape_spaces(vocab, &mut index, findings);
-}
-
-/// sentencepiece needs an UNKNOWN piece even where no text produces it.
-pub(super) fn append_unknown(vocab: &mut Vocab, findings: &mut Vec<Finding>) {
-    let mut name = "<unk>".to_owned();
-    while vocab.find(&name).is_some() {
-        name.insert(1, '_');
-    }
-    let id = vocab.push(name.as_bytes(), 0.0, Kind::Unknown);
-    findings.push(Finding::note(
-        Code::UnknownAdded,
-        format!("sentencepiece needs an unknown piece, so {name} is appended as id {id}"),
-    ));
 }
 
 #[cfg(test)]
