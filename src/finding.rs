@@ -49,6 +49,7 @@ codes! {
     BytesRetyped => "bytes-retyped",
     CaseInferred => "case-inferred",
     CharsmapDecoded => "charsmap-decoded",
+    ConfigIgnored => "config-ignored",
     ControlsRestored => "controls-restored",
     DummyPrefixAssumed => "dummy-prefix-assumed",
     EmbeddedJson => "embedded-json",

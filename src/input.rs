@@ -15,7 +15,7 @@ use crate::source::{Location, OpenFile, Source};
 use crate::tokenizer::{Family, Role, Tokenizer};
 
 /// The files that make a folder a tokenizer, the fullest first.
-const TOKENIZER_FILES: [&str; 3] = ["tokenizer.json", "tokenizer.model", "spiece.model"];
+pub(crate) const TOKENIZER_FILES: [&str; 3] = ["tokenizer.json", "tokenizer.model", "spiece.model"];
 
 /// A tokenizer, and what was assumed or repaired to get it.
 #[derive(Clone)]
@@ -188,6 +188,8 @@ fn read_model(bytes: &[u8], side_files: SideFiles, options: &Options) -> Result<
     if let Some(rest) = tokenizer.carried.model.as_mut().filter(|_| findings.iter().any(Finding::is_warning)) {
         rest.self_test.clear();
     }
+    #[cfg(feature = "engines")]
+    crate::engine::check_specs(&tokenizer)?;
     side_files.apply(&mut tokenizer, &mut findings);
     Ok(Reading { tokenizer, findings })
 }

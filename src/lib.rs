@@ -21,7 +21,7 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `remote` | `https://` and `hf://` inputs |
-//! | `engines` | a check that `tokenizers` loads the stages of a `tokenizer.json` input |
+//! | `engines` | a check that the libraries load the settings of a `tokenizer.json` or `tokenizer.model` input |
 //! | `cli` | the `gguf2spm` command, and both of the above |
 
 // The way through, which docs/architecture.md describes:

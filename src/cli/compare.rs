@@ -123,7 +123,7 @@ fn readable(comparison: &Comparison, inputs: &[Input; 2]) -> String {
             let caveat = if *counts {
                 ""
             } else if comparison.is_same() && caveat.is_empty() {
-                " (not counted: no text shows it)"
+                " (not counted: no text that was tried shows it)"
             } else {
                 caveat
             };

@@ -1,6 +1,7 @@
 //! `gguf2spm prune INPUT --corpus FILE... -o OUTPUT`.
 
 use std::ffi::OsString;
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
 use anyhow::bail;
@@ -11,6 +12,7 @@ use super::destination::{check_destination, describe, is_stdout, write_to_stdout
 use super::overrides::{Common, format_parser};
 use super::{SUCCESS, Usage};
 use crate::finding::{Code, Finding};
+use crate::input::TOKENIZER_FILES;
 use crate::options::Format;
 use crate::output::{Output, Staged, is_same_place, target_of};
 use crate::prune::{self, Pruned, Request};
@@ -123,6 +125,10 @@ fn check_paths(args: &Args, output: &Output) -> anyhow::Result<()> {
     if taken.iter().map(|path| path.as_os_str()).chain([&*args.input]).filter(|&name| name == "-").count() > 1 {
         return Err(Usage("standard input can be only one of the inputs").into());
     }
+    // A folder is one input, also the files in it that were not read.
+    taken.extend(
+        TOKENIZER_FILES.map(|name| Path::new(&args.input).join(name)).into_iter().filter(|path| path.is_file()),
+    );
     if args.map.as_deref().is_some_and(is_stdout) {
         return Err(Usage("--map needs a file").into());
     }
@@ -143,8 +149,12 @@ fn progress_bar(args: &Args) -> ProgressBar {
     if args.common.console.quiet || args.corpus.is_empty() {
         return ProgressBar::hidden();
     }
-    let bytes = args.corpus.iter().filter_map(|path| path.metadata().ok()).map(|metadata| metadata.len()).sum();
-    let style = ProgressStyle::with_template("reading the corpus {wide_bar} {bytes}/{total_bytes}, {eta} left")
-        .expect("the template is valid");
-    ProgressBar::new(bytes).with_style(style).with_finish(ProgressFinish::AndClear)
+    // A pipe has no size.
+    let size = |path: &PathBuf| path.metadata().ok().filter(Metadata::is_file).map(|metadata| metadata.len());
+    let (bar, template) = match args.corpus.iter().map(size).sum() {
+        Some(bytes) => (ProgressBar::new(bytes), "reading the corpus {wide_bar} {bytes}/{total_bytes}, {eta} left"),
+        None => (ProgressBar::no_length(), "reading the corpus: {bytes}"),
+    };
+    bar.with_style(ProgressStyle::with_template(template).expect("the template is valid"))
+        .with_finish(ProgressFinish::AndClear)
 }

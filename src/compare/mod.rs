@@ -18,9 +18,8 @@ use crate::input::Input;
 use crate::source::Lines;
 use crate::tokenizer::{Id, Tokenizer};
 
-/// How many lines of a file are held at once.
-const BATCH_LINES: usize = 4096;
-const BATCH_BYTES: usize = 4 << 20;
+/// How much of a file is held at once.
+const BATCH_BYTES: usize = 1 << 20;
 
 /// One of the two inputs, with the library that runs it.
 struct Side<'a> {
@@ -32,10 +31,6 @@ struct Side<'a> {
 impl Side<'_> {
     fn tokenizer(&self) -> &Tokenizer {
         &self.input.main.tokenizer
-    }
-
-    fn encode(&self, text: &str) -> Result<Vec<Id>> {
-        self.engine.encode(text).map_err(|error| error.in_file(&self.input.name))
     }
 }
 
@@ -79,27 +74,24 @@ impl Comparison {
             ..Self::default()
         };
         let trial = Trial::new(&sides, strict);
-        comparison.try_texts(&trial, &sample::texts())?;
-        comparison.try_texts(&trial, &probes::texts(sides.each_ref().map(Side::tokenizer)))?;
-        let (mut batch, mut bytes) = (Vec::new(), 0);
-        for line in files.into_iter().flatten() {
-            let line = line?;
-            bytes += line.len();
-            batch.extend(Some(line).filter(|line| !line.is_empty()));
-            if batch.len() == BATCH_LINES || bytes >= BATCH_BYTES {
-                comparison.try_texts(&trial, &std::mem::take(&mut batch))?;
-                bytes = 0;
+        let both = |_| format!("{} or {}", inputs[0].name, inputs[1].name);
+        comparison.try_texts(&trial, &sample::texts(), both)?;
+        comparison.try_texts(&trial, &probes::texts(sides.each_ref().map(Side::tokenizer)), both)?;
+        for mut lines in files {
+            while let Some(batch) = Some(lines.batch(BATCH_BYTES)?).filter(|batch| !batch.lines.is_empty()) {
+                comparison.try_texts(&trial, &batch.lines, |at| batch.place(at))?;
             }
         }
-        comparison.try_texts(&trial, &batch)?;
         comparison.shortest = comparison.shortest.take().map(|example| trial.shrink(example)).transpose()?;
         Ok(comparison)
     }
 
-    fn try_texts(&mut self, trial: &Trial, texts: &[String]) -> Result<()> {
-        self.texts_tried += texts.len();
-        for verdict in texts.par_iter().map(|text| trial.judge(text)).collect::<Vec<_>>() {
-            match verdict? {
+    /// `place` names what is to blame if a text cannot be encoded.
+    fn try_texts(&mut self, trial: &Trial, texts: &[String], place: impl Fn(usize) -> String) -> Result<()> {
+        let tried = texts.par_iter().enumerate().filter(|(_, text)| !text.is_empty());
+        for (at, verdict) in tried.map(|(at, text)| (at, trial.judge(text))).collect::<Vec<_>>() {
+            self.texts_tried += 1;
+            match verdict.map_err(|error| error.in_file(place(at)))? {
                 Verdict::Same => {}
                 Verdict::Excused(excuse) => match self.excused.iter_mut().find(|(known, _)| *known == excuse) {
                     Some((_, count)) => *count += 1,

@@ -2,6 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
+use crate::format::huggingface;
 use crate::tokenizer::bpe::Tracer;
 use crate::tokenizer::{Family, Id, Index, Kind, SPACE, Tokenizer, byte_alphabet};
 
@@ -50,10 +51,14 @@ fn from_vocabulary(tokenizer: &Tokenizer) -> Vec<String> {
     // A letter goes first, so that the text is about its tokens and not about a leading space.
     let words = (0..groups).map(|first| format!("a{}", spell(tokenizer, &group(first))));
     let markers = vocab.ids_of(Kind::UserDefined).chain(tokenizer.added.iter().map(|added| added.id));
-    let markers = markers.map(|id| vocab.str(id)).filter(|text| text.len() <= MOST_TOKEN_BYTES).take(5 * MOST_AIMED);
+    let sought = tokenizer.carried.json.iter().flat_map(huggingface::sought_texts);
+    let markers = sought
+        .chain(markers.map(|id| vocab.str(id)))
+        .filter(|text| text.len() <= MOST_TOKEN_BYTES)
+        .take(5 * MOST_AIMED);
     let in_context = |text: &str| {
         let text = if tokenizer.family.pieces().is_some() { text.replace(SPACE, " ") } else { text.to_owned() };
-        [format!("one{text}two"), format!("one {text} two")]
+        [format!("one{text}two"), format!("one {text} two"), format!("one {}", text.to_lowercase())]
     };
     words.chain(markers.flat_map(in_context)).collect()
 }

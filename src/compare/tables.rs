@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::Side;
-use crate::engine::Library;
-use crate::format::InputFormat;
+use crate::engine::{Engine, Library};
+use crate::format::{InputFormat, huggingface};
 use crate::summary::text_handling;
 use crate::tokenizer::{Id, Kind, Role, SPACE};
 
@@ -99,5 +99,39 @@ pub(super) fn settings(sides: &[Side; 2]) -> Vec<Contrast> {
             values: [value, other],
         })
     };
-    a.into_iter().filter_map(contrast).collect()
+    a.into_iter().filter_map(contrast).chain(stages(sides)).collect()
+}
+
+/// What only the stages of a tokenizer.json say.
+fn stages(sides: &[Side; 2]) -> Vec<Contrast> {
+    let wrapped = |as_pair| {
+        sides.each_ref().map(|side| match &side.engine {
+            Engine::Tokenizers(engine) => engine.wrap_empty(as_pair).ok().map(Value::from),
+            Engine::SentencePiece(_) => None,
+        })
+    };
+    let carried = sides.each_ref().map(|side| side.tokenizer().carried.json.as_ref());
+    let stage = |name: &str| carried.map(|json| json.map(|json| json.stages[name].clone()));
+    // A stage is too long to show, and its spelling can differ without effect.
+    let outline = |name: &str| {
+        let [a, b] = stage(name);
+        [&a, &b].map(|stage| stage.as_ref().filter(|_| a != b).map(|stage| huggingface::outline(stage).into()))
+    };
+    let dropout = carried.map(|json| {
+        Some(json.and_then(|json| json.model.get("dropout")).filter(|&share| share != 0.0).cloned().into())
+    });
+    let contrast = |(name, values, counts): (&str, [Option<Value>; 2], bool)| {
+        let [Some(a), Some(b)] = values else { return None };
+        (a != b).then(|| Contrast { name: name.into(), values: [a, b], counts })
+    };
+    let candidates = [
+        ("wrapping", wrapped(false), true),
+        // A GGUF does not hold its pair template.
+        ("pair_wrapping", wrapped(true), carried.iter().all(Option::is_some)),
+        ("truncation", stage("truncation"), true),
+        ("dropout", dropout, true),
+        ("normalizer", outline("normalizer"), false),
+        ("pre_tokenizer", outline("pre_tokenizer"), false),
+    ];
+    candidates.into_iter().filter_map(contrast).collect()
 }

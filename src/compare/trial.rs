@@ -82,7 +82,7 @@ impl<'a> Trial<'a> {
     }
 
     fn encode(&self, text: &str) -> Result<[Vec<Id>; 2]> {
-        Ok([self.sides[0].encode(text)?, self.sides[1].encode(text)?])
+        Ok([self.sides[0].engine.encode(text)?, self.sides[1].engine.encode(text)?])
     }
 
     pub(super) fn judge(&self, text: &str) -> Result<Verdict> {

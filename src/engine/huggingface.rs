@@ -63,6 +63,12 @@ impl Tokenizers {
         call(|| Ok(self.0.encode_fast(text, false)?.get_ids().to_vec()))
     }
 
+    /// The ids that the post-processor gives to an empty text, or to an empty pair.
+    pub(crate) fn wrap_empty(&self, as_pair: bool) -> Result<Vec<Id>> {
+        let encoded = call(|| if as_pair { self.0.encode_fast(("", ""), true) } else { self.0.encode_fast("", true) })?;
+        Ok(encoded.get_ids().to_vec())
+    }
+
     pub(super) fn decode(&self, ids: &[Id]) -> Result<String> {
         call(|| self.0.decode(ids, false))
     }

@@ -6,7 +6,7 @@ mod sentencepiece;
 
 pub(crate) use guard::is_guarded;
 pub(crate) use huggingface::{Tokenizers, check_stages};
-pub(crate) use sentencepiece::SentencePiece;
+pub(crate) use sentencepiece::{SentencePiece, check_specs};
 
 use crate::error::Result;
 use crate::tokenizer::{Algorithm, Id, Tokenizer};

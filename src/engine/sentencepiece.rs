@@ -12,12 +12,13 @@ use prost::Message;
 use sentencepiece_rs::SentencePieceProcessor as Processor;
 
 use super::guard::guarded;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::format::sentencepiece::Model;
 use crate::format::sentencepiece::proto::model_proto::SentencePiece as Piece;
 use crate::format::sentencepiece::proto::trainer_spec::ModelType;
 use crate::format::sentencepiece::proto::{ModelProto, NormalizerSpec, TrainerSpec};
 use crate::limits;
+use crate::text::grouped;
 use crate::tokenizer::{Charsmap, Id, Index, Kind, Tokenizer, Vocab};
 
 pub(crate) struct SentencePiece {
@@ -41,6 +42,17 @@ fn call<T>(call: impl FnOnce() -> sentencepiece_rs::Result<T>) -> Result<T> {
     guarded(call).map_err(|cause| {
         Error::invalid(format!("the sentencepiece library fails on it ({cause}); check the tokenizer's settings"))
     })
+}
+
+/// Refuses the specs of a tokenizer.model unless the library loads them.
+pub(crate) fn check_specs(tokenizer: &Tokenizer) -> Result<()> {
+    let Ok(mut model) = Model::new(tokenizer, false, &mut Vec::new()) else { return Ok(()) };
+    let needed: Vec<Id> = model.vocab.ids_of(Kind::Unknown).chain(model.vocab.ids_of(Kind::Byte)).collect();
+    model.vocab.to_mut().select(&needed);
+    model.len = needed.len();
+    let mut bytes = Vec::new();
+    model.write(&mut bytes).map_err(Error::writing)?;
+    call(|| Processor::from_serialized_model(&bytes)).map(drop)
 }
 
 fn loaded(cell: &OnceLock<Result<Processor>>, load: impl FnOnce() -> Result<Processor>) -> Result<&Processor> {
@@ -168,7 +180,7 @@ impl SentencePiece {
     pub(crate) fn encode_normalized(&self, text: &str) -> Result<Vec<Id>> {
         if !self.is_unigram() {
             if self.trainer().model_type() == ModelType::Bpe {
-                limits::UNBROKEN_CHARS.check(text.chars().count() as u64)?;
+                check_length(text)?;
             }
             let encoder = loaded(&self.encoder, || self.load(self.vocab.ids(), false))?;
             return Ok(call(|| encoder.encode_to_ids(text))?.into_iter().map(|id| id as Id).collect());
@@ -177,7 +189,7 @@ impl SentencePiece {
         let mut ids: Vec<Id> = [self.unknown].into_iter().chain(self.lowest_scoring).collect();
         let mut characters_found = 0;
         for segment in self.segments(text) {
-            limits::UNBROKEN_CHARS.check(segment.chars().count() as u64)?;
+            check_length(segment)?;
             for (start, end, id) in self.occurrences(segment) {
                 characters_found += usize::from(segment[start..end].chars().nth(1).is_none());
                 ids.push(id);
@@ -217,4 +229,16 @@ impl SentencePiece {
 
 fn is_matched(kind: Kind) -> bool {
     matches!(kind, Kind::Normal | Kind::UserDefined | Kind::Unused)
+}
+
+fn check_length(segment: &str) -> Result<()> {
+    let most = limits::UNBROKEN_CHARS.max;
+    if segment.len() <= most || segment.chars().count() <= most {
+        return Ok(());
+    }
+    let message = format!(
+        "the text has more than {} characters in a row that tokens could join; break the line up",
+        grouped(most)
+    );
+    Err(Error::new(ErrorKind::TooLarge, message))
 }

@@ -146,7 +146,8 @@ impl<'a> Output<'a> {
 
     /// Other files in the folder are left alone, but some of them would speak for this tokenizer.
     pub(crate) fn warn_of_stale_files(&mut self, folder: &Path) {
-        for name in [Format::SentencePiece.file_name(), huggingface::TEMPLATE, huggingface::TEMPLATE_FOLDER] {
+        let side_files = huggingface::SIDE_FILES.into_iter().filter(|&name| name != huggingface::CONFIG);
+        for name in side_files.chain([Format::SentencePiece.file_name(), huggingface::TEMPLATE_FOLDER]) {
             if self.files.iter().all(|(written, _)| *written != name) && folder.join(name).exists() {
                 let message = format!(
                     "{name} was in the folder already and is left alone; remove it unless it belongs to this model"

@@ -67,7 +67,7 @@ impl Staged {
         let existing = fs::metadata(path).ok();
         let names_folder = path.as_os_str().to_string_lossy().ends_with(std::path::is_separator);
         let place = if names_folder || existing.as_ref().is_some_and(fs::Metadata::is_dir) {
-            Err(Error::new(ErrorKind::Io, "it is a folder; name a file in it, or pass --to hf to write a folder"))
+            Err(Error::new(ErrorKind::Io, "it names a folder; name a file in it, or pass --to hf to write a folder"))
         } else {
             fill(path, existing, content).map_err(Error::writing)
         };
@@ -99,6 +99,9 @@ fn fill(
             return Err(io::Error::new(io::ErrorKind::PermissionDenied, "the file is read-only"));
         }
         Some(_) => {}
+        None if folder_of(path).is_file() => {
+            return Err(io::Error::new(io::ErrorKind::NotADirectory, "a file is in its folder's place"));
+        }
         None => fs::create_dir_all(folder_of(path))?,
     }
     let complete = |file: &mut File| {

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 
 use crate::engine::{Engine, Library, SentencePiece};
 use crate::error::{Error, Result};
-use crate::source::Lines;
+use crate::source::{Batch, Lines};
 use crate::tokenizer::{Family, Id, Kind, Role, Tokenizer};
 
 /// How much text a worker takes at once.
@@ -30,19 +30,17 @@ pub(super) fn count(
     let feed = Mutex::new(Feed { paths: paths.iter(), lines: None });
     let work = || -> Result<Vec<Counter>> {
         let mut counters: Vec<Counter> = engines.iter().map(|engine| Counter::new(tokenizer, engine)).collect();
-        loop {
-            let (place, batch) = feed.lock().expect("no worker panics").next_batch()?;
-            if batch.is_empty() {
-                return Ok(counters);
+        let next_batch = || feed.lock().expect("no worker panics").next_batch();
+        while let Some(batch) = next_batch()? {
+            for (at, line) in batch.lines.iter().enumerate() {
+                counters
+                    .iter_mut()
+                    .try_for_each(|counter| counter.add(line))
+                    .map_err(|error| error.in_file(batch.place(at)))?;
             }
-            for counter in &mut counters {
-                batch
-                    .iter()
-                    .try_for_each(|line| counter.add(line))
-                    .map_err(|error| error.in_file(format!("{place} or shortly before")))?;
-            }
-            progress(batch.iter().map(|line| line.len() as u64 + 1).sum());
+            progress(batch.bytes as u64);
         }
+        Ok(counters)
     };
     let work_or_stop_all = || work().inspect_err(|_| *feed.lock().expect("no worker panics") = Feed::default());
     let workers = thread::scope(|scope| {
@@ -70,24 +68,15 @@ struct Feed<'a> {
 }
 
 impl Feed<'_> {
-    /// Some lines of one file, and the place of the last. No lines means the end.
-    fn next_batch(&mut self) -> Result<(String, Vec<String>)> {
-        let (mut batch, mut bytes) = (Vec::new(), 0);
+    fn next_batch(&mut self) -> Result<Option<Batch>> {
         loop {
-            if let Some(lines) = &mut self.lines {
-                while bytes < BATCH_BYTES
-                    && let Some(line) = lines.next().transpose()?
-                {
-                    bytes += line.len() + 1;
-                    batch.push(line);
-                }
-                if !batch.is_empty() {
-                    return Ok((lines.place(), batch));
-                }
+            let batch = self.lines.as_mut().map(|lines| lines.batch(BATCH_BYTES)).transpose()?;
+            if let Some(batch) = batch.filter(|batch| !batch.lines.is_empty()) {
+                return Ok(Some(batch));
             }
             self.lines = self.paths.next().map(|path| Lines::open(path)).transpose()?;
             if self.lines.is_none() {
-                return Ok(Default::default());
+                return Ok(None);
             }
         }
     }

@@ -83,11 +83,11 @@ impl List<'_> {
             let spellings = [
                 token.replace(' ', SPACE),
                 token.replace(' ', &byte_alphabet::SPACE.to_string()),
-                token.trim().to_owned(),
+                token.trim().trim_matches('"').to_owned(),
             ];
             let remedy = match spellings.iter().find(|spelling| self.find(spelling).is_some()) {
-                Some(spelling) => format!("the vocabulary spells it {}", quoted(spelling)),
-                None => "spell it as `gguf2spm encode --pieces` shows it, or remove it".to_owned(),
+                Some(spelling) => format!("the vocabulary spells it {}, without the quotes", quoted(spelling)),
+                None => "spell it as `gguf2spm encode --pieces` shows it between the quotes, or remove it".to_owned(),
             };
             self.fault(place, format!("{} is not a token; {remedy}", quoted(token)))
         })

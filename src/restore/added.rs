@@ -55,18 +55,24 @@ pub(super) fn restore_strip(repair: &mut Repair) -> Result<()> {
         (by_pre || matches!(clues.architecture.as_str(), "nomic-bert-moe" | "jina-bert-v3")).then_some("<mask>")
     };
     let vocab = &repair.tokenizer.vocab;
+    // Mistral encodes the text after a control token with a prefix. Its templates write that space
+    // out, for a tokenizer.json that adds none there, so it must not come twice.
+    let has_prefix = repair.tokenizer.family.pieces().is_some_and(|pieces| pieces.add_dummy_prefix);
+    let writes_prefix = repair.tokenizer.chat_templates.iter().any(|template| template.text.contains("[INST] "));
+    let is_mistral = has_prefix && writes_prefix && vocab.has_at(3, "[INST]");
     let mut restored = Vec::new();
     for added in &mut repair.tokenizer.added {
         let text = vocab.str(added.id);
         added.lstrip = Some(text) == stripping_mask;
-        added.rstrip = is_phi3 && added.special && !matches!(text, "<unk>" | "<s>" | "<|endoftext|>");
+        added.rstrip = added.special
+            && (is_phi3 && !matches!(text, "<unk>" | "<s>" | "<|endoftext|>") || is_mistral && text.starts_with('['));
         if added.lstrip || added.rstrip {
             restored.push(added.id);
         }
     }
     if !restored.is_empty() {
         let message = format!(
-            "in tokenizer.json, {} swallow neighbouring whitespace, as in this model's original",
+            "in tokenizer.json, {} take in the whitespace beside them, as this model needs",
             vocab.describe(&restored)
         );
         repair.note(Code::StripRestored, message);

@@ -75,7 +75,10 @@ pub(super) fn infer_roles(repair: &mut Repair) -> Result<()> {
         roles.set(Role::Sep, roles.get(Role::Eos));
     }
     if !inferred.is_empty() {
-        repair.note(Code::SpecialInferred, format!("inferred from names and types: {}", inferred.join(", ")));
+        repair.note(
+            Code::SpecialInferred,
+            format!("inferred from types, names or llama.cpp's defaults: {}", inferred.join(", ")),
+        );
     }
     Ok(())
 }
@@ -176,6 +179,8 @@ pub(super) fn infer_wrapping(repair: &mut Repair) -> Result<()> {
     let pair = if is_wordpiece {
         Pair::Segments
     } else if clues.add_sep == Some(true) {
+        // RoBERTa's `<s>` is its CLS.
+        tokenizer.roles.set(Role::Cls, tokenizer.roles.get(Role::Cls).or(tokenizer.roles.get(Role::Bos)));
         Pair::Separated
     } else if add_eos && !(add_bos && clues.label == "llama") {
         Pair::Joined

@@ -9,6 +9,9 @@ use crate::tokenizer::{Casing, Charsmap, Family, Kind};
 /// The size of XLM-R's vocabulary without `<mask>`.
 const XLM_ROBERTA_PIECES: usize = 250_001;
 
+/// Common letters that stripping accents would change.
+const ACCENTED: &str = "àáâãäåçèéêëìíîïñòóôõöùúûüйά";
+
 /// The converter records the dummy prefix for some architectures only, and no `llama` file's normalizer.
 pub(super) fn assume_dummy_prefix(repair: &mut Repair) -> Result<()> {
     let stated = repair.clues.add_space_prefix;
@@ -59,13 +62,18 @@ pub(super) fn restore_whitespace_rules(repair: &mut Repair) -> Result<()> {
     Ok(())
 }
 
-/// Older WordPiece files do not record case. An uncased vocabulary has no capital letters.
+/// Older WordPiece files do not record case. An uncased vocabulary has no capitals, and a stripped one no accents.
 pub(super) fn infer_case(repair: &mut Repair) -> Result<()> {
     let Family::WordPiece(casing) = &mut repair.tokenizer.family else { return Ok(()) };
     let vocab = &repair.tokenizer.vocab;
     let has_capital = |id| vocab.text(id).iter().any(u8::is_ascii_uppercase) && !vocab.looks_special(id);
     let lowercase = repair.clues.lowercase.unwrap_or_else(|| !vocab.ids_of(Kind::Normal).any(has_capital));
-    *casing = Casing { lowercase, strip_accents: repair.clues.strip_accents.unwrap_or(lowercase) };
+    let has_accent = |id| vocab.str(id).contains(|c| ACCENTED.contains(c));
+    let keeps_accents = lowercase && repair.clues.strip_accents.is_none() && vocab.ids_of(Kind::Normal).any(has_accent);
+    *casing = Casing { lowercase, strip_accents: repair.clues.strip_accents.unwrap_or(lowercase && !keeps_accents) };
+    if keeps_accents {
+        repair.warn(Code::CaseInferred, "lowercasing usually strips accents, but tokens have them, so they are kept");
+    }
     if repair.clues.lowercase.is_none() {
         let evidence = if lowercase {
             "no token has a capital, so text is lowercased"

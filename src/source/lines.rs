@@ -15,6 +15,21 @@ pub(crate) struct Lines {
     number: usize,
 }
 
+/// Consecutive lines of one file.
+pub(crate) struct Batch {
+    pub(crate) lines: Vec<String>,
+    pub(crate) bytes: usize,
+    name: String,
+    first: usize,
+}
+
+impl Batch {
+    /// `FILE, line N`, for `lines[at]`.
+    pub(crate) fn place(&self, at: usize) -> String {
+        format!("{}, line {}", self.name, self.first + at)
+    }
+}
+
 impl Lines {
     /// `-` is standard input.
     pub(crate) fn open(path: &Path) -> Result<Self> {
@@ -32,6 +47,18 @@ impl Lines {
     /// `FILE, line N`, for the line that was read last.
     pub(crate) fn place(&self) -> String {
         format!("{}, line {}", self.name, self.number)
+    }
+
+    /// The next lines, up to about `bytes` of them. At the end there are none.
+    pub(crate) fn batch(&mut self, bytes: usize) -> Result<Batch> {
+        let mut batch = Batch { lines: Vec::new(), bytes: 0, name: self.name.clone(), first: self.number + 1 };
+        while batch.bytes < bytes
+            && let Some(line) = self.next().transpose()?
+        {
+            batch.bytes += line.len() + 1;
+            batch.lines.push(line);
+        }
+        Ok(batch)
     }
 
     fn read(&mut self) -> Result<Option<String>> {

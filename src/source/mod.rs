@@ -11,7 +11,7 @@ use std::io::{self, Read};
 use bytes::Bytes;
 
 pub(crate) use file::OpenFile;
-pub(crate) use lines::Lines;
+pub(crate) use lines::{Batch, Lines};
 pub(crate) use location::{Location, is_hub_name, without_query};
 
 use crate::error::{Error, Result};

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use bytes::Bytes;
 
+use super::SPACE;
 use super::word::Word;
 use crate::text::{counted, quoted};
 
@@ -232,6 +233,11 @@ impl Vocab {
     pub(crate) fn is_padding(&self, id: Id) -> bool {
         let number = self.text(id).strip_prefix(b"[PAD").and_then(|rest| rest.strip_suffix(b"]"));
         number.is_some_and(|digits| !digits.is_empty() && digits.iter().all(u8::is_ascii_digit))
+    }
+
+    /// Whether a token has a `▁` after its start, so that cutting a text into words would lose it.
+    pub(crate) fn spans_words(&self, id: Id) -> bool {
+        self.text(id).windows(SPACE.len()).skip(1).any(|window| window == SPACE.as_bytes())
     }
 
     /// An id that a person wrote, or why it is none.

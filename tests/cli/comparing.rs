@@ -64,16 +64,45 @@ fn two_swapped_merges_are_found() {
 }
 
 #[test]
+fn each_part_of_a_tokenizer_json_that_changes_ids_counts() {
+    let folder = Folder::new();
+    let original = folder.run(&[&testdata("llama.gguf"), "--to", "json", "-o", "-"]).ok().json();
+    let (template, normalizers) = (&original["post_processor"]["single"], &original["normalizer"]["normalizers"]);
+    let replace = json!({"type": "Replace", "pattern": {"String": "New York"}, "content": "NYC"});
+    for (pointer, value, shown) in [
+        (
+            "/post_processor/single",
+            json!([template[0], template[0], template[1]]),
+            "wrapping is [1] in A and [1,1] in B",
+        ),
+        ("/post_processor/pair/2", template[1].clone(), "pair_wrapping"),
+        (
+            "/truncation",
+            json!({"direction": "Right", "max_length": 4, "strategy": "LongestFirst", "stride": 0}),
+            "truncation",
+        ),
+        ("/model/dropout", json!(0.5), "dropout is unset in A and 0.5 in B"),
+        ("/normalizer/normalizers", json!([replace, normalizers[0], normalizers[1]]), "shortest: \"New York\""),
+        ("/added_tokens/1/lstrip", json!(true), "shortest: \" <s>\""),
+    ] {
+        let mut changed = original.clone();
+        *changed.pointer_mut(pointer).unwrap() = value;
+        folder.write("a.json", original.to_string()).write("b.json", changed.to_string());
+        folder.run(&["compare", "a.json", "b.json"]).exits(1).prints(shown);
+    }
+}
+
+#[test]
 fn a_text_file_finds_what_the_sample_cannot() {
     let folder = Folder::new();
     let mut json: Value = serde_json::from_slice(&std::fs::read(testdata("gpt2.json")).unwrap()).unwrap();
-    json["normalizer"] = json!({"type": "Replace", "pattern": {"String": "zebu"}, "content": "ox"});
+    json["normalizer"] = json!({"type": "Replace", "pattern": {"Regex": "z[e]bu"}, "content": "ox"});
     folder
         .write("b.json", json.to_string())
         .write("mine.txt", "\u{feff}first\r\n\r\nan old zebu came by\r\n")
         .write("bad.txt", b"\xff");
     let original = testdata("gpt2.json");
-    folder.run(&["compare", &original, "b.json"]).ok();
+    folder.run(&["compare", &original, "b.json"]).ok().prints("normalizer is [] in A and [\"Replace\"] in B");
     folder.run(&["compare", &original, "b.json", "--text", "mine.txt"]).exits(1).prints("shortest: \"zebu\"");
     folder.run(&["compare", &original, "b.json", "--text", "bad.txt"]).exits(2).says("bad.txt, line 1");
     folder.run(&["compare", &original, "absent"]).exits(2).says("no such file");

@@ -126,6 +126,14 @@ fn known_strip_flags_are_restored() {
 }
 
 #[test]
+fn mistrals_template_does_not_double_the_prefix() {
+    let mistral = Gguf::llama().edit(|tokens| (tokens[3].text, tokens[3].kind) = (b"[INST]".into(), CONTROL));
+    let tokens = |gguf: &Gguf| load(gguf).encode("[INST] the", false).unwrap().get_ids().to_vec();
+    assert_eq!(tokens(&mistral), [3, 569, 262]);
+    assert_eq!(tokens(&mistral.key("tokenizer.chat_template", "{{ '[INST] ' + text }}")), [3, 262]);
+}
+
+#[test]
 fn an_unmerged_marker_is_special_only_in_a_file_that_types_nothing() {
     let typed = Gguf::gpt2().token("<|spare|>", 0.0, NORMAL);
     assert!(load(&typed).encode("<|spare|>", false).unwrap().len() > 1);
@@ -148,6 +156,7 @@ fn wordpiece_case_comes_from_the_key_or_the_vocabulary() {
     let tokens = |gguf: &Gguf| load(gguf).encode("Éx", false).unwrap().get_tokens().join(" ");
     assert_eq!(tokens(&uncased), "e ##x");
     assert_eq!(load(&uncased).token_to_id("[unused0]"), Some(3));
+    assert_eq!(tokens(&uncased.clone().token("▁é", 0.0, NORMAL)), "é ##x");
     let cased = uncased.token("▁É", 0.0, NORMAL).token("▁E", 0.0, NORMAL);
     assert_eq!(tokens(&cased), "É ##x");
     assert_eq!(tokens(&cased.set("normalizer.lowercase", false).set("normalizer.strip_accents", true)), "E ##x");

@@ -177,6 +177,48 @@ fn special_tokens_come_from_the_config_the_post_processor_or_their_names() {
 }
 
 #[test]
+fn a_config_that_contradicts_its_tokenizer_is_a_warning() {
+    for (file, config, named) in [
+        ("gpt2.json", json!({"add_prefix_space": true}), "add_prefix_space = true"),
+        ("gpt2.json", json!({"add_eos_token": true}), "add_eos_token = true"),
+        ("gpt2.json", json!({"pad_token": "<pad>"}), "pad_token = \"<pad>\""),
+        ("gpt2.json", json!({"additional_special_tokens": ["<sep>", "<new>"]}), "with \"<new>\""),
+        ("bert.json", json!({"do_lower_case": false}), "do_lower_case = false"),
+        ("t5.model", json!({"extra_ids": 100}), "extra_ids = 100"),
+        ("llama.model", json!({"legacy": false, "model_max_length": 2048.0}), "legacy = false"),
+    ] {
+        let folder = Folder::new();
+        folder.write(file, std::fs::read(testdata(file)).unwrap()).write("tokenizer_config.json", config.to_string());
+        let run = folder.run(&[file, "--to", "hf", "-o", "out"]).ok().says(named);
+        assert_eq!(run.codes("warning"), ["config-ignored"]);
+        let written = folder.json("out/tokenizer_config.json");
+        assert!(!written.to_string().contains("<new>"));
+        assert_eq!(written["model_max_length"].as_f64(), config["model_max_length"].as_f64());
+    }
+}
+
+#[test]
+fn strip_is_a_warning_where_it_takes_more_than_spaces() {
+    let mut json = json_of("t5.gguf");
+    let collapse = json!({"type": "Replace", "pattern": {"Regex": " {2,}"}, "content": "▁"});
+    let mut steps =
+        vec![json["normalizer"].take(), json!({"type": "Strip", "strip_left": false, "strip_right": true}), collapse];
+    json["pre_tokenizer"] = json["pre_tokenizer"]["pretokenizers"][1].take();
+    for expected in [&[][..], &["engines-differ"]] {
+        json["normalizer"] = json!({"type": "Sequence", "normalizers": steps});
+        assert_eq!(convert(&json, "spm").ok().codes("warning"), expected);
+        steps.remove(0);
+    }
+}
+
+#[test]
+fn a_model_whose_specs_would_not_load_is_refused() {
+    // `unk_piece`, in bytes that are not UTF-8.
+    let model = with_trainer_field("t5.model", b"\xea\x02\x01\xff");
+    Folder::new().pipe(&["-", "-o", "-"], &model).exits(1).says("not valid UTF-8");
+}
+
+#[test]
 fn what_would_panic_an_engine_is_refused_or_mended() {
     let edited = |name: &str, pointer: &str, value: Value| {
         let mut json = json_of(name);

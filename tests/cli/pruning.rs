@@ -171,6 +171,25 @@ fn no_input_is_overwritten_and_no_half_result_is_left() {
 }
 
 #[test]
+fn an_input_folder_is_left_as_it_is() {
+    let folder = Folder::new();
+    folder.write("corpus.txt", CORPUS).run(&[&testdata("llama.gguf"), "--to", "hf", "-o", "in"]).ok();
+    folder.run(&["prune", "in", "--corpus", "corpus.txt", "-o", "in/tokenizer.model"]).exits(1).says("same file");
+}
+
+#[test]
+fn a_line_that_cannot_be_encoded_is_named() {
+    let (folder, llama) = (Folder::new(), testdata("llama.model"));
+    folder.write("text", format!("a\n{}\nb\n", " ".repeat(20_000)));
+    folder
+        .run(&["prune", &llama, "--corpus", "text", "-o", "out"])
+        .exits(1)
+        .says("text, line 2: ")
+        .says("break the line up");
+    folder.run(&["compare", &llama, &llama, "--text", "text"]).exits(2).says("text, line 2: ");
+}
+
+#[test]
 fn a_word_that_wordpiece_gives_up_on_stays_unknown() {
     let vocab = json!({"[UNK]": 0, "a": 1, "ab": 2, "##bc": 3, "d": 4});
     let model = json!({"type": "WordPiece", "vocab": vocab, "unk_token": "[UNK]", "continuing_subword_prefix": "##", "max_input_chars_per_word": 9});

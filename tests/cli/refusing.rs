@@ -128,7 +128,7 @@ fn an_unwritable_output_is_named() {
     let folder = Folder::new();
     folder.write("file", "old").write("sub/file", "");
     folder.run(&[&testdata("llama.gguf"), "-o", "file/out.model"]).exits(1).says("file/out.model: cannot write it");
-    folder.run(&[&testdata("llama.gguf"), "-o", "sub"]).exits(1).says("sub: it is a folder").says("--to hf");
+    folder.run(&[&testdata("llama.gguf"), "-o", "sub"]).exits(1).says("sub: it names a folder").says("--to hf");
     let mut permissions = folder.path("file").metadata().unwrap().permissions();
     permissions.set_readonly(true);
     std::fs::set_permissions(folder.path("file"), permissions).unwrap();

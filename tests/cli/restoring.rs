@@ -251,8 +251,10 @@ fn ollamas_base64_charsmap_is_decoded() {
     let json = folder.run(&[&testdata("t5.gguf"), "--to", "json", "-o", "-"]).ok().json();
     let letters = json["normalizer"]["precompiled_charsmap"].as_str().unwrap().as_bytes().chunks(1);
     let gguf = pieces_of("t5.model", "t5").set("precompiled_charsmap", Value::strings(letters));
-    let converted = convert(&gguf.set("add_space_prefix", true).set("remove_extra_whitespaces", true));
-    converted.judges.iter().for_each(|judge| judge.agrees_with("t5"));
+    let gguf = gguf.set("add_space_prefix", true).set("remove_extra_whitespaces", true);
+    convert(&gguf).judges.iter().for_each(|judge| judge.agrees_with("t5"));
+    // Such a model is cut into words, unless a piece spans two.
+    assert_eq!(convert(&gguf.token("▁of▁the", -2.5, NORMAL)).encode("of the"), [260]);
 }
 
 #[test]

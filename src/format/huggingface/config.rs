@@ -1,7 +1,9 @@
 //! Writes `tokenizer_config.json`.
 
+use foldhash::HashSet;
 use serde_json::{Map, Value, json};
 
+use super::side_files::{EXTRA_TOKENS, token_text};
 use super::write::Document;
 use crate::finding::{Code, Finding};
 use crate::text::quoted;
@@ -45,6 +47,13 @@ pub(crate) fn write_config(tokenizer: &Tokenizer, document: &Document, findings:
                 };
                 findings.extend(unlisted.map(|id| Finding::note(Code::SpecialUnreported, message(id))));
             }
+        }
+    }
+    // transformers would add the others, under ids of its own choosing.
+    let added_texts: HashSet<&str> = tokenizer.added.iter().map(|added| vocab.str(added.id)).collect();
+    for key in EXTRA_TOKENS {
+        if let Some(Value::Array(entries)) = config.get_mut(key) {
+            entries.retain(|entry| token_text(entry).is_some_and(|text| added_texts.contains(text)));
         }
     }
     if let Some(length) = tokenizer.max_length {

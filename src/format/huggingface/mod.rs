@@ -17,5 +17,5 @@ pub(crate) use config::{renumber_config, write_config};
 pub(crate) use read::read;
 pub(crate) use roles::infer_roles;
 pub(crate) use side_files::{CONFIG, SIDE_FILES, SideFiles, TEMPLATE, TEMPLATE_FOLDER};
-pub(crate) use stages::{held_ids, renumber};
+pub(crate) use stages::{held_ids, outline, renumber, sought_texts};
 pub(crate) use write::Document;

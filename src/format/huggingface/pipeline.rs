@@ -7,7 +7,9 @@ use serde_json::{Map, Value, json};
 use super::markers;
 use crate::error::{Error, Result};
 use crate::tokenizer::pre_tokenizers::{NFC, Step};
-use crate::tokenizer::{Algorithm, ByteLevel, Casing, Family, Id, Pair, Pieces, Role, SPACE, Splitting, Tokenizer};
+use crate::tokenizer::{
+    Algorithm, ByteLevel, Casing, Family, Id, Kind, Pair, Pieces, Role, SPACE, Splitting, Tokenizer,
+};
 
 /// The patterns that together do `remove_extra_whitespaces`.
 pub(super) const SPACE_RUNS: &str = " {2,}";
@@ -99,7 +101,9 @@ fn of_pieces(tokenizer: &Tokenizer, pieces: &Pieces, unknown: Option<&str>) -> R
     };
     let bytes_to_text = [json!({"type": "ByteFallback"}), json!({"type": "Fuse"})];
 
-    if is_unigram && pieces.splits_words && pieces.add_dummy_prefix && pieces.remove_extra_whitespaces {
+    let vocab = &tokenizer.vocab;
+    let can_split = || !vocab.ids_of(Kind::Normal).chain(tokenizer.unlisted_markers()).any(|id| vocab.spans_words(id));
+    if is_unigram && pieces.splits_words && pieces.add_dummy_prefix && pieces.remove_extra_whitespaces && can_split() {
         let metaspace = json!({"type": "Metaspace", "replacement": SPACE, "prepend_scheme": "always", "split": true});
         let decoders =
             [metaspace.clone()].into_iter().chain(bytes_to_text.into_iter().filter(|_| pieces.byte_fallback));

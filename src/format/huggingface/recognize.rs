@@ -21,6 +21,8 @@ struct Effects {
     collapses: bool,
     trims_start: bool,
     trims_end: bool,
+    /// It trims all whitespace, not only spaces.
+    strips: bool,
     /// A prefix that every text gets.
     prepends: bool,
     /// A prefix that a text gets unless it starts with a space.
@@ -48,6 +50,7 @@ impl Effects {
                 (self.trims_start, self.trims_end) = (true, true)
             }
             "Strip" if untouched => {
+                self.strips = true;
                 self.trims_start |= step["strip_left"] == true;
                 self.trims_end |= step["strip_right"] == true;
             }
@@ -132,11 +135,13 @@ pub(super) fn family(
     }
     for step in &pre_tokenizers {
         if !effects.pre_tokenize(step, tokens, merges.ignore_merges) {
-            obstacles.push(format!("the pre-tokenizer {}", name(step)));
+            let detail =
+                if step["type"] == "Metaspace" { " with this replacement, prepend_scheme or position" } else { "" };
+            obstacles.push(format!("the pre-tokenizer {}{detail}", name(step)));
         }
     }
     let is_char = is_bpe && merges.list.is_empty();
-    let spans_words = |id| tokens.vocab.str(id).strip_prefix(SPACE).unwrap_or(tokens.vocab.str(id)).contains(SPACE);
+    let spans_words = |id| tokens.vocab.spans_words(id);
     let splits_words = effects.splits_at_spaces || effects.splits_at_whitespace;
     let settings = [
         (has_affixes && is_bpe, "a continuing_subword_prefix or end_of_word_suffix"),
@@ -150,7 +155,7 @@ pub(super) fn family(
             (effects.trims_start || effects.trims_end) && !effects.removes_extra_whitespaces(),
             "the normalizer \"Strip\"",
         ),
-        (!effects.escapes && obstacles.is_empty(), "no \"Metaspace\" or \"Replace\" stage that spells a space as ▁"),
+        (!effects.escapes && obstacles.is_empty(), "spaces that no \"Metaspace\" or \"Replace\" stage turns into ▁"),
     ];
     obstacles.extend(settings.into_iter().filter(|&(is_set, _)| is_set).map(|(_, name)| name.to_owned()));
     if !obstacles.is_empty() {
@@ -197,8 +202,9 @@ fn caveats(model: &Model, effects: &Effects, added: &[Added], tokens: &Tokens, b
     let (prefixes, removes) = (effects.prepends || effects.metaspace_prefix, effects.removes_extra_whitespaces());
     let trims = effects.splits_at_whitespace
         || effects.trims_end && (effects.trims_start || effects.metaspace_prefix && !effects.prepends);
-    let misses_whitespace = effects.splits_at_whitespace
-        && effects.charsmap.as_ref().is_some_and(|charsmap| !charsmap.unifies_whitespace());
+    // Without a charsmap, one is made for `WhitespaceSplit`.
+    let is_unified = effects.charsmap.as_ref().map_or(effects.splits_at_whitespace, Charsmap::unifies_whitespace);
+    let misses_whitespace = (effects.splits_at_whitespace || effects.strips) && !is_unified;
     let joins_unknowns = tokens.vocab.ids_of(Kind::Unknown).next().is_some()
         && (!is_bpe || model.fuse_unk == Some(true))
         && !effects.splits_characters;
@@ -208,7 +214,7 @@ fn caveats(model: &Model, effects: &Effects, added: &[Added], tokens: &Tokens, b
         (
             effects.metaspace_prefix && !effects.prepends && !removes,
             Code::LeadingSpace,
-            "Metaspace gives no prefix to a text that starts with a space and SentencePiece does, so such texts get other ids",
+            "Metaspace gives no prefix to a text that starts with a space, and SentencePiece does, so such texts get other ids",
         ),
         (
             removes && !trims,
@@ -218,7 +224,7 @@ fn caveats(model: &Model, effects: &Effects, added: &[Added], tokens: &Tokens, b
         (
             misses_whitespace,
             Code::EnginesDiffer,
-            "WhitespaceSplit drops tabs and line breaks, which SentencePiece keeps under this charsmap",
+            "WhitespaceSplit or Strip drops tabs and line breaks, which SentencePiece keeps",
         ),
         (
             model.byte_fallback == Some(true) && !byte_fallback,

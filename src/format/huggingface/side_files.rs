@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::finding::{Code, Finding};
 use crate::limits;
 use crate::text::{quoted, without_bom};
-use crate::tokenizer::{ChatTemplate, Index, Role, Tokenizer};
+use crate::tokenizer::{ChatTemplate, Family, Index, Role, Tokenizer};
 
 pub(crate) const CONFIG: &str = "tokenizer_config.json";
 pub(crate) const TEMPLATE: &str = "chat_template.jinja";
@@ -17,6 +17,9 @@ const ADDED_TOKENS: &str = "added_tokens.json";
 /// Holds a `<name>.jinja` for each named template.
 pub(crate) const TEMPLATE_FOLDER: &str = "additional_chat_templates";
 pub(crate) const SIDE_FILES: [&str; 4] = [CONFIG, TEMPLATE, SPECIAL_TOKENS, ADDED_TOKENS];
+
+/// The settings that list further special tokens, in transformers 4 and 5.
+pub(super) const EXTRA_TOKENS: [&str; 2] = ["additional_special_tokens", "extra_special_tokens"];
 
 /// transformers writes 1e30 for "no limit".
 const NO_LIMIT: u64 = 1 << 53;
@@ -75,18 +78,15 @@ impl SideFiles {
         }
         let mut index = Index::new(&tokenizer.vocab);
         self.append_added(&config, tokenizer, &mut index);
-        let mut names_any = false;
+        let (mut names_any, mut unheeded) = (false, Vec::new());
         for role in Role::COMMON {
             let key = format!("{}_token", role.name());
             let Some(entry) = config.get(&key).or(self.special_tokens.get(&key)) else { continue };
             names_any = true;
-            let text = entry.as_str().or(entry["content"].as_str());
+            let text = token_text(entry);
             let id = text.and_then(|text| index.get(&tokenizer.vocab, text.as_bytes()));
             if let (Some(text), None) = (text, id) {
-                findings.push(Finding::note(
-                    Code::SpecialUnset,
-                    format!("the config's {key} {} is no token; that role is left unset", quoted(text)),
-                ));
+                unheeded.push(format!("{key} = {}, which is no token", quoted(text)));
             }
             // The model's own unknown token is the one that encoding produces.
             if role != Role::Unk || tokenizer.roles.get(role).is_none() {
@@ -99,7 +99,17 @@ impl SideFiles {
             wrapping.add_bos = config["add_bos_token"].as_bool().unwrap_or(wrapping.add_bos);
             wrapping.add_eos = config["add_eos_token"].as_bool().unwrap_or(wrapping.add_eos);
         }
-        tokenizer.max_length = config["model_max_length"].as_u64().filter(|&length| length < NO_LIMIT);
+        let length = &config["model_max_length"];
+        let length = length.as_f64().or_else(|| length.as_str()?.trim().parse().ok());
+        tokenizer.max_length = length.map(|length| length as u64).filter(|length| (1..NO_LIMIT).contains(length));
+        unheeded.extend(contradictions(&config, tokenizer, &index));
+        if !unheeded.is_empty() {
+            let message = format!(
+                "the config has settings that the tokenizer file does not follow, and that are not applied: {}",
+                unheeded.join("; ")
+            );
+            findings.push(Finding::warning(Code::ConfigIgnored, message));
+        }
         tokenizer.carried.config = config.as_object().cloned();
         names_any
     }
@@ -125,4 +135,45 @@ impl SideFiles {
             }
         }
     }
+}
+
+/// The settings with which a model-specific class of transformers would give other ids than the tokenizer file.
+fn contradictions(config: &Value, tokenizer: &Tokenizer, index: &Index) -> Vec<String> {
+    let (vocab, is_model) = (&tokenizer.vocab, tokenizer.carried.model.is_some());
+    let (bos, eos) = tokenizer.wrappers();
+    let (prefix, lowercase) = match &tokenizer.family {
+        Family::Pieces(pieces) => (Some(pieces.add_dummy_prefix), Some(false)),
+        Family::ByteLevel(byte_level) => (Some(byte_level.add_prefix_space), None),
+        Family::WordPiece(casing) => (None, Some(casing.lowercase)),
+        _ => (None, None),
+    };
+    let flags = [
+        ("add_bos_token", Some(bos.is_some())),
+        ("add_eos_token", Some(eos.is_some())),
+        ("add_prefix_space", prefix),
+        ("do_lower_case", lowercase),
+        // False asks for no prefix after a special token.
+        ("legacy", prefix.filter(|&prefix| prefix && is_model)),
+    ];
+    let contradicted = |(key, actual): (&str, Option<bool>)| {
+        Some(format!("{key} = {}", config[key].as_bool().filter(|&stated| Some(!stated) == actual)?))
+    };
+    let mut found: Vec<String> = flags.into_iter().filter_map(contradicted).collect();
+    let lacks = |text: &str| index.get(vocab, text).is_none();
+    if config["extra_ids"].as_u64().is_some_and(|count| count > 0) && lacks("<extra_id_0>") && lacks("▁<extra_id_0>")
+    {
+        found.push(format!("extra_ids = {}", config["extra_ids"]));
+    }
+    for key in EXTRA_TOKENS {
+        let mut texts = config[key].as_array().into_iter().flatten().filter_map(token_text);
+        found.extend(
+            texts.find(|text| lacks(text)).map(|text| format!("{key} with {}, which is no token", quoted(text))),
+        );
+    }
+    found
+}
+
+/// A config spells a token as a string, or as an object with its flags.
+pub(super) fn token_text(entry: &Value) -> Option<&str> {
+    entry.as_str().or(entry["content"].as_str())
 }

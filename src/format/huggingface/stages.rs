@@ -21,6 +21,17 @@ pub(super) fn steps(stage: &Value) -> Vec<&Value> {
     }
 }
 
+/// The types of a stage's steps, in order.
+pub(crate) fn outline(stage: &Value) -> Vec<&str> {
+    steps(stage).into_iter().filter_map(|step| step["type"].as_str()).collect()
+}
+
+/// The literal texts that a tokenizer.json's steps look for.
+pub(crate) fn sought_texts(rest: &JsonRest) -> impl Iterator<Item = &str> {
+    let all = ["normalizer", "pre_tokenizer"].into_iter().flat_map(|name| steps(&rest.stages[name]));
+    all.filter_map(|step| step["pattern"]["String"].as_str())
+}
+
 /// Lets `edit` change each step of a stage, or remove it by making it null.
 fn edit_steps(stage: &mut Value, edit: &mut dyn FnMut(&mut Value)) {
     if let Some(list) = LISTS.into_iter().find(|list| stage[list].is_array()) {

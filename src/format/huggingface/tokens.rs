@@ -113,7 +113,11 @@ impl Tokens {
     pub(super) fn read(raw: &RawValue, findings: &mut Vec<Finding>) -> Result<Self> {
         let (mut vocab, mut scores, mut holes) = (Vocab::default(), Vec::new(), Vec::new());
         if is_list(raw) {
-            each("model.vocab", raw, |_, (text, score): (Text, f64)| {
+            each("model.vocab", raw, |_, (text, score): (Text, &RawValue)| {
+                // serde_json can be off in the last digit, and a score is to be written back as it was.
+                let parsed = score.get().parse().ok().filter(|score: &f64| score.is_finite());
+                let score =
+                    parsed.ok_or_else(|| Error::damaged(format!("its score {} is no number", quoted(score.get()))))?;
                 vocab.push(text.0.as_bytes(), (score as f32).clamp(f32::MIN, f32::MAX), Kind::Normal);
                 scores.push(score);
                 limits::TOKENS.check_so_far(vocab.len())
