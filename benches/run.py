@@ -52,9 +52,13 @@ class Benchmark:
             ("Byte-level BPE", self.args.gpt2 or files.byte_level_bpe(self.work / "gpt2.gguf", 152_000), "out.json"),
             ("SentencePiece BPE, 262k tokens", files.sentencepiece_bpe(self.work / "large.gguf", 262_144), "out.json"),
         ]:
+            # A copy of a read-only file would be read-only, and could not be replaced in place.
+            source = Path(shutil.copyfile(source, self.work / "source.gguf"))
             floor = Contender("cp", ["cp", source, self.work / "copy"], self.work / "copy")
             contenders = [floor, self.ours(source, output), *self.peers(source, output)]
             race(f"{title} ({source.stat().st_size / 1e6:.1f} MB) to {output}", contenders, self.args.rounds)
+            replacing = [Contender(each.name, each.command) for each in contenders[:2]]
+            race(f"{title}, replacing the output", replacing, self.args.rounds)
 
     def scale(self) -> None:
         huge = files.sparse(self.work / "huge.gguf", self.llama, 40 << 30)
