@@ -7,12 +7,14 @@ hf:// URL. Every function takes the command's overrides as keyword arguments: ke
 add_dummy_prefix, remove_extra_whitespaces, model_type, pre, approximate and strict.
 
 A guess that can change ids is reported as a ConversionWarning. A missing input raises
-FileNotFoundError, and every other failure raises Error.
+FileNotFoundError, and every other failed conversion raises Error.
 """
 
 from __future__ import annotations
 
 import json
+import os
+import re
 import warnings
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
@@ -96,8 +98,11 @@ def _complete(overrides: _Overrides) -> _Overrides:
 
 
 def _warn(input: str | PathLike[str], doubts: list[tuple[str, str]]) -> None:
+    # Python shows equal warnings once, so each names its file. A URL's user and query can hold secrets.
+    name = os.fspath(input)
+    if "://" in name:
+        name = re.sub(r"(?<=://)[^/]*@|\?.*", "", name)
     for code, message in doubts:
-        # Python shows equal warnings once, so each names its file. A URL's query can hold a secret.
-        warning = ConversionWarning(f"{str(input).partition('?')[0]!r}: {message}")
+        warning = ConversionWarning(f"{name!r}: {message}")
         warning.code = code
         warnings.warn(warning, stacklevel=3)

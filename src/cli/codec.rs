@@ -12,7 +12,7 @@ use crate::engine::{Engine, Library};
 use crate::error::Result;
 use crate::input::Input;
 use crate::options::Format;
-use crate::output::Output;
+use crate::output::{Output, approximated};
 use crate::source::Lines;
 use crate::tokenizer::Tokenizer;
 
@@ -45,7 +45,7 @@ impl Codec {
                 Usage("standard input cannot be both the tokenizer and the lines; pass one as an argument").into()
             );
         }
-        let input = args.common.open(argument)?;
+        let input = approximated(args.common.open(argument)?)?;
         let library = match args.engine {
             Some(EngineName::Sentencepiece) => Library::SentencePiece,
             Some(EngineName::Tokenizers) => Library::Tokenizers,

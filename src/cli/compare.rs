@@ -10,6 +10,7 @@ use super::overrides::Overrides;
 use super::{SUCCESS, Usage, encode};
 use crate::compare::{Comparison, Contrast, TokenContrast};
 use crate::input::Input;
+use crate::output::approximated;
 use crate::text::{counted, grouped, printable, quoted};
 
 const DIFFERENT: u8 = 1;
@@ -57,7 +58,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
     if arguments.filter(|&argument| argument == "-").count() > 1 {
         return Err(Usage("standard input can be only one of the inputs").into());
     }
-    let inputs = [args.overrides.open(&args.a)?, Overrides::default().open(&args.b)?];
+    let inputs = [approximated(args.overrides.open(&args.a)?)?, Overrides::default().open(&args.b)?];
     for input in &inputs {
         args.console.findings(&input.name, &input.main.findings);
     }

@@ -20,7 +20,7 @@ pub(super) struct Args {
     /// A GGUF file, tokenizer.json, tokenizer.model, tokenizer folder or URL
     #[arg(value_hint = clap::ValueHint::AnyPath)]
     input: OsString,
-    /// The ids, apart by spaces or as Python prints a list [default: each line of standard input]
+    /// The ids, separated by spaces or as Python prints a list [default: each line of standard input]
     #[arg(value_name = "ID", allow_negative_numbers = true)]
     ids: Vec<String>,
     #[command(flatten)]

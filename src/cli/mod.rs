@@ -16,6 +16,7 @@ mod prune;
 use std::ffi::OsString;
 use std::sync::Once;
 
+use clap::error::{ContextKind, ErrorKind};
 use clap::{Parser, Subcommand};
 
 use console::Console;
@@ -59,6 +60,14 @@ enum Command {
 pub fn run_command(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let cli = match Cli::try_parse_from(arguments) {
         Ok(cli) => cli,
+        // clap takes a mistyped command for the input, and then blames the word after it.
+        Err(error)
+            if error.kind() == ErrorKind::ArgumentConflict && error.get(ContextKind::InvalidSubcommand).is_some() =>
+        {
+            let message = "expected one INPUT, or a command as the first word; converting needs no command, and --help lists the others";
+            Console::error(&Usage(message).into());
+            return USAGE;
+        }
         Err(error) => {
             let _ = error.print();
             return if error.use_stderr() { USAGE } else { SUCCESS };

@@ -13,8 +13,8 @@ use crate::finding::{Code, Finding};
 use crate::format::huggingface::{self, Document};
 use crate::format::sentencepiece::Model;
 use crate::input::{Input, Reading};
-use crate::options::Format;
-use crate::tokenizer::Tokenizer;
+use crate::options::{Format, Options};
+use crate::tokenizer::{Family, Tokenizer};
 
 /// The content of one output file.
 pub(crate) enum Content<'a> {
@@ -156,6 +156,21 @@ impl<'a> Output<'a> {
             }
         }
     }
+}
+
+/// With `approximate`, a byte-level input as the SentencePiece model that it is written as. Any other as it is.
+pub(crate) fn approximated(input: Input) -> Result<Input> {
+    if !input.options.approximate
+        || !matches!(input.reading(Format::SentencePiece).tokenizer.family, Family::ByteLevel(_))
+    {
+        return Ok(input);
+    }
+    let (output, mut model) = (Output::new(&input, Format::SentencePiece)?, Vec::new());
+    output.write(&mut model, Error::writing)?;
+    let mut approximated = Input::from_bytes(model.into(), &Options::default())?;
+    approximated.main.findings = output.findings;
+    approximated.name.clone_from(&input.name);
+    Ok(approximated)
 }
 
 fn folder<'a>(tokenizer: &'a Tokenizer, findings: &mut Vec<Finding>) -> Result<Vec<(&'static str, Content<'a>)>> {

@@ -60,6 +60,7 @@ fn wrong_usage_exits_2() {
     ] {
         folder.run(arguments).exits(2);
     }
+    folder.run(&["inpsect", &input]).exits(2).says("a command as the first word");
     folder.run(&[&input, "--pre", "help"]).exits(2).says("llama-bpe");
 }
 

@@ -215,5 +215,8 @@ fn the_approximate_model_warns_and_can_be_read_back() {
     let text = "Le café ouvre à sept heures 🐉<sep>";
     let ids = folder.run(&["encode", "tokenizer.model", text]).ok();
     assert_eq!(ids.text(), folder.run(&["encode", &input, text]).text());
+    // The other commands try the flag out on the model that it would write.
+    assert_eq!(folder.run(&["encode", &input, text, "--approximate"]).ok().says("[approximate]").text(), ids.text());
+    folder.run(&["compare", &input, &input, "--approximate"]).exits(1).prints("shortest");
     assert_eq!(folder.run(&["decode", "tokenizer.model", ids.text()]).ok().text().trim_end(), text);
 }

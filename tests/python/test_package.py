@@ -32,8 +32,9 @@ def test_overrides_are_keyword_arguments(testdata):
 
 
 def test_warnings_use_the_warnings_module(testdata):
-    with pytest.warns(gguf2spm.ConversionWarning, match="gpt2.gguf") as caught:
-        gguf2spm.to_sentencepiece(testdata / "gpt2.gguf", approximate=True)
+    (entry,) = (entry for entry in os.scandir(testdata) if entry.name == "gpt2.gguf")
+    with pytest.warns(gguf2spm.ConversionWarning, match=r"testdata.+gpt2\.gguf") as caught:
+        gguf2spm.to_sentencepiece(entry, approximate=True)
     assert [(each.message.code, each.filename) for each in caught] == [("approximate", __file__)]
     with warnings.catch_warnings():
         warnings.simplefilter("error")
