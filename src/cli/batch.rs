@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::console::{Console, STDOUT_FAILED, is_closed_pipe, print};
+use super::console::{Console, STDOUT_FAILED, ignore_closed_pipe, print};
 use super::destination::is_stdout;
 use super::overrides::{Common, format_parser};
 use super::{FAILURE, SUCCESS, Usage};
@@ -93,11 +93,8 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
     } else {
         print(table.join("\n"))
     };
-    match streamed.context(STDOUT_FAILED).and(shown) {
-        // A reader that went away must not hide a failure.
-        Err(error) if !is_closed_pipe(&error) => Err(error),
-        _ => Ok(if watch.tally.failed.models() == 0 { SUCCESS } else { FAILURE }),
-    }
+    ignore_closed_pipe(streamed.context(STDOUT_FAILED).and(shown))?;
+    Ok(if watch.tally.failed.models() == 0 { SUCCESS } else { FAILURE })
 }
 
 /// The report is opened first, so that a bad path costs no run, and is filled as the run goes.

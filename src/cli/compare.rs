@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::console::{self, Console};
 use super::overrides::Overrides;
-use super::{SUCCESS, Usage, encode};
+use super::{SUCCESS, check_one_stdin, encode};
 use crate::compare::{Comparison, Contrast, TokenContrast};
 use crate::input::Input;
 use crate::output::approximated;
@@ -55,9 +55,7 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args) -> anyhow::Result<u8> {
     let arguments = [&*args.a, &args.b].into_iter().chain(args.text.iter().map(|path| path.as_os_str()));
-    if arguments.filter(|&argument| argument == "-").count() > 1 {
-        return Err(Usage("standard input can be only one of the inputs").into());
-    }
+    check_one_stdin(arguments)?;
     let inputs = [approximated(args.overrides.open(&args.a)?)?, Overrides::default().open(&args.b)?];
     for input in &inputs {
         args.console.findings(&input.name, &input.main.findings);
@@ -65,8 +63,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
     let comparison = Comparison::of(inputs.each_ref(), &args.text, args.strict)?;
     let report =
         if args.json { format!("{:#}", to_json(&comparison, &inputs)) } else { readable(&comparison, &inputs) };
-    // The exit code is the answer, also when nobody reads the report.
-    console::print(report).or_else(|error| if console::is_closed_pipe(&error) { Ok(()) } else { Err(error) })?;
+    console::ignore_closed_pipe(console::print(report))?;
     Ok(if comparison.is_same() { SUCCESS } else { DIFFERENT })
 }
 

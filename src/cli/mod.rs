@@ -13,7 +13,7 @@ mod inspect;
 mod overrides;
 mod prune;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::sync::Once;
 
 use clap::error::{ContextKind, ErrorKind};
@@ -98,6 +98,13 @@ pub fn run_command(arguments: impl IntoIterator<Item = OsString>) -> u8 {
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 struct Usage(&'static str);
+
+fn check_one_stdin<'a>(inputs: impl Iterator<Item = &'a OsStr>) -> Result<(), Usage> {
+    if inputs.filter(|&input| input == "-").count() > 1 {
+        return Err(Usage("standard input can be only one of the inputs"));
+    }
+    Ok(())
+}
 
 /// A panic inside an engine is reported as an error, once.
 fn silence_guarded_panics() {

@@ -10,7 +10,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::destination::{check_destination, describe, is_stdout, write_to_stdout};
 use super::overrides::{Common, format_parser};
-use super::{SUCCESS, Usage};
+use super::{SUCCESS, Usage, check_one_stdin};
 use crate::finding::{Code, Finding};
 use crate::input::TOKENIZER_FILES;
 use crate::options::Format;
@@ -122,9 +122,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
 /// No output may be a file that is read, or another output.
 fn check_paths(args: &Args, output: &Output) -> anyhow::Result<()> {
     let mut taken: Vec<PathBuf> = args.corpus.iter().chain(&args.keep_ids).chain(&args.keep_tokens).cloned().collect();
-    if taken.iter().map(|path| path.as_os_str()).chain([&*args.input]).filter(|&name| name == "-").count() > 1 {
-        return Err(Usage("standard input can be only one of the inputs").into());
-    }
+    check_one_stdin(taken.iter().map(|path| path.as_os_str()).chain([&*args.input]))?;
     // A folder is one input, also the files in it that were not read.
     taken.extend(
         TOKENIZER_FILES.map(|name| Path::new(&args.input).join(name)).into_iter().filter(|path| path.is_file()),

@@ -6,7 +6,7 @@ mod update;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-pub(crate) use staged::{Staged, is_same_place, target_of, without_detours};
+pub(crate) use staged::{Staged, is_same_place, resolved, target_of, without_detours};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::finding::{Code, Finding};
@@ -99,17 +99,22 @@ impl<'a> Output<'a> {
 
     /// The first half of [`save`](Self::save), after which further files can join the staged ones.
     pub(crate) fn stage(&mut self, path: &Path) -> Result<Vec<Staged>> {
-        if self.format == Format::Folder {
-            self.warn_of_stale_files(path);
-        }
+        self.review(path)?;
         let paths = self.paths(path);
-        self.check_strict()?;
         paths.iter().try_for_each(|path| self.check_not_input(path))?;
         paths
             .iter()
             .zip(&self.files)
             .map(|(path, (_, content))| Staged::write(path, |out| content.write(out)))
             .collect()
+    }
+
+    /// Adds the findings that depend on the destination, and then applies `strict` to all.
+    fn review(&mut self, destination: &Path) -> Result<()> {
+        if self.format == Format::Folder {
+            self.warn_of_stale_files(destination);
+        }
+        self.check_strict()
     }
 
     /// The files that saving to `path` writes.

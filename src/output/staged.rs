@@ -49,16 +49,19 @@ pub(crate) fn target_of(path: &Path) -> PathBuf {
     path.is_symlink().then(|| path.canonicalize().ok()).flatten().unwrap_or(path)
 }
 
+/// The absolute path, with links followed as far as it exists.
+pub(crate) fn resolved(path: &Path) -> PathBuf {
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let real = |known: &Path| Some(known.canonicalize().ok()?.iter().chain(path.strip_prefix(known).ok()?).collect());
+    path.ancestors().find_map(real).unwrap_or_else(|| path.clone())
+}
+
 /// Whether two paths name one file, or would once it is written.
 pub(crate) fn is_same_place(a: &Path, b: &Path) -> bool {
     if a.is_file() && b.is_file() {
         return same_file::is_same_file(a, b).unwrap_or(false);
     }
-    let place = |path: &Path| {
-        let folder = folder_of(path).canonicalize().or_else(|_| std::path::absolute(folder_of(path))).ok()?;
-        Some(folder.join(path.file_name()?))
-    };
-    place(a).is_some_and(|a| Some(a) == place(b))
+    resolved(a) == resolved(b)
 }
 
 impl Staged {

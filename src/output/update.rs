@@ -6,15 +6,11 @@ use std::path::Path;
 
 use super::{Content, Output, Staged};
 use crate::error::{Error, ErrorKind, Result};
-use crate::options::Format;
 
 impl Output<'_> {
     /// The names of the files that are missing from `folder`, or differ there.
     pub(crate) fn outdated(&mut self, folder: &Path) -> Result<Vec<&'static str>> {
-        if self.format == Format::Folder {
-            self.warn_of_stale_files(folder);
-        }
-        self.check_strict()?;
+        self.review(folder)?;
         let mut outdated = Vec::new();
         for (name, content) in &self.files {
             let path = folder.join(name);

@@ -22,6 +22,7 @@ pub(crate) use report::{Causes, Outcome, Status, Tally};
 pub(crate) use run::Job;
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::output::resolved;
 use crate::source::Location;
 
 /// The models in some sources, each once and in a stable order.
@@ -76,13 +77,6 @@ impl Model {
     pub(crate) fn label(&self) -> String {
         self.alias.clone().unwrap_or_else(|| self.location.to_string())
     }
-}
-
-/// The absolute path, with links followed as far as it exists.
-fn resolved(path: &Path) -> PathBuf {
-    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    let real = |known: &Path| Some(known.canonicalize().ok()?.iter().chain(path.strip_prefix(known).ok()?).collect());
-    path.ancestors().find_map(real).unwrap_or_else(|| path.clone())
 }
 
 /// The obstacle of something that is skipped, as a file without a tokenizer is.
