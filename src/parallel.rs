@@ -1,11 +1,15 @@
 //! Threads: a second one for the long passes over a large vocabulary, and all cores for encoding.
 
+use std::collections::VecDeque;
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc;
-use std::{panic, thread};
+use std::{iter, panic, thread};
 
 /// Below this many items, starting a thread costs more than it saves.
 pub(crate) const WORTH_A_THREAD: usize = 60_000;
+/// How many finished blocks each thread may hold.
+const BLOCKS_AHEAD: usize = 4;
 
 /// Runs both jobs, side by side if `items` are many and a thread is to be had.
 pub(crate) fn both<A: Send, B>(items: usize, first: impl Fn() -> A + Sync, second: impl FnOnce() -> B) -> (A, B) {
@@ -18,7 +22,7 @@ pub(crate) fn both<A: Send, B>(items: usize, first: impl Fn() -> A + Sync, secon
 }
 
 /// Hands `take` what `make` gives for each block of `0..items`, in order, until it fails.
-/// If `items` are many and a thread is to be had, that thread makes every other block.
+/// If `items` are many and a thread is to be had, that thread makes blocks too, and this one whenever it would wait.
 pub(crate) fn in_blocks<T: Send, E>(
     items: usize,
     make: impl Fn(Range<usize>) -> T + Sync,
@@ -26,18 +30,35 @@ pub(crate) fn in_blocks<T: Send, E>(
 ) -> Result<(), E> {
     // Small blocks keep the memory low where few items are large.
     let size = if items >= WORTH_A_THREAD { 4096 } else { 256 };
-    let blocks = || (0..items).step_by(size).map(move |start| start..items.min(start + size));
+    let make = &|start: usize| make(start..items.min(start + size));
+    let unclaimed = AtomicUsize::new(0);
+    let claim = &|| Some(unclaimed.fetch_add(size, Relaxed)).filter(|&start| start < items);
     thread::scope(|scope| {
-        let ((sender, receiver), make) = (mpsc::sync_channel(4), &make);
-        let helper = move || blocks().skip(1).step_by(2).try_for_each(|block| sender.send(make(block)).ok());
+        let (sender, made_there) = mpsc::sync_channel(BLOCKS_AHEAD);
+        let helper = move || iter::from_fn(claim).try_for_each(|start| sender.send(make(start)).ok());
         if items >= WORTH_A_THREAD {
             drop(thread::Builder::new().spawn_scoped(scope, helper));
         } else {
             drop(helper);
         }
-        // Without the thread nothing is received, and all blocks are made here.
-        let made_there = |at: usize| (at % 2 == 1).then(|| receiver.recv().ok()).flatten();
-        blocks().enumerate().try_for_each(|(at, block)| take(made_there(at).unwrap_or_else(|| make(block))))
+        // Each thread makes its blocks in order, so the next block is the first of one of the two queues.
+        let mut made_here = VecDeque::new();
+        (0..items).step_by(size).try_for_each(|next| {
+            loop {
+                if let Some((_, made)) = made_here.pop_front_if(|(start, _)| *start == next) {
+                    return take(made);
+                } else if let Ok(made) = made_there.try_recv() {
+                    return take(made);
+                } else if made_here.len() < BLOCKS_AHEAD
+                    && let Some(start) = claim()
+                {
+                    made_here.push_back((start, make(start)));
+                } else {
+                    // Nothing comes only if the thread has panicked, which the scope passes on.
+                    return take(made_there.recv().unwrap_or_else(|_| make(next)));
+                }
+            }
+        })
     })
 }
 
@@ -56,6 +77,25 @@ pub(crate) fn on_all_cores<T: Send>(job: impl FnOnce() -> crate::error::Result<T
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn blocks_come_in_order_whichever_thread_is_slow() {
+        let (items, here) = (2 * WORTH_A_THREAD, thread::current().id());
+        for is_slow_here in [false, true] {
+            let make = |block| {
+                if (thread::current().id() == here) == is_slow_here {
+                    thread::sleep(std::time::Duration::from_millis(2));
+                }
+                block
+            };
+            let mut seen = Vec::new();
+            let take = |block| {
+                seen.extend(block);
+                Ok::<_, ()>(())
+            };
+            assert!(in_blocks(items, make, take).is_ok() && seen.into_iter().eq(0..items));
+        }
+    }
 
     #[test]
     fn blocks_come_in_order_and_stop_at_a_failure() {
