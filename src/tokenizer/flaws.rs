@@ -3,7 +3,6 @@
 use super::SPACE;
 use super::vocab::{Id, Index, Kind, Vocab};
 use crate::finding::{Code, Finding};
-use crate::parallel;
 
 /// sentencepiece 0.2.3 refuses a piece of this many bytes.
 const PIECE_BYTES: usize = 8000;
@@ -53,8 +52,8 @@ fn in_texts(vocab: &Vocab, as_pieces: bool) -> Vec<(Flaw, Id)> {
 /// Renames each flawed token to something that never matches, and returns an index of the result.
 /// `as_pieces` adds sentencepiece's rules to those of tokenizers.
 pub(crate) fn retire(vocab: &mut Vocab, as_pieces: bool, findings: &mut Vec<Finding>) -> Index {
-    let (mut flawed, (mut index, duplicates)) =
-        parallel::both(vocab.len(), || in_texts(vocab, as_pieces), || Index::with_duplicates(vocab));
+    let mut flawed = in_texts(vocab, as_pieces);
+    let (mut index, duplicates) = Index::with_duplicates(vocab);
     for later in duplicates {
         if Flaw::of(vocab.text(later), as_pieces).is_some() {
             continue;

@@ -11,7 +11,6 @@ use crate::error::Result;
 use crate::finding::Finding;
 use crate::format::chunks::Chunks;
 use crate::format::{Content, Reading};
-use crate::parallel;
 use crate::tokenizer::{Id, Index, Kind, Merge, Model, Pipeline, TokenText, ranks};
 
 /// tokenizers lets every entry of a unigram vocabulary match. This score keeps one from winning.
@@ -142,14 +141,10 @@ impl Document<'_> {
     /// Every version of tokenizers reads `"a b"`. Pairs need 0.20, so they are used only where they must be.
     fn write_merges(&self, out: &mut Chunks) -> io::Result<()> {
         let vocab = &self.pipeline.vocab;
-        let breaks_strings = |&id: &Id| {
-            let text = vocab.token_text(id);
-            text.position(b' ').is_some()
-                || text.bytes().first() == Some(&b'#') && text.bytes().starts_with(b"#version")
-        };
-        let among = |ids: Range<Id>| ids.filter(breaks_strings).collect::<Vec<Id>>();
-        let (middle, end) = (vocab.len() as Id / 2, vocab.len() as Id);
-        let breaking = <[_; 2]>::from(parallel::both(vocab.len(), || among(0..middle), || among(middle..end))).concat();
+        let breaks_strings =
+            |&id: &Id| vocab.token_text(id).position(b' ').is_some() || vocab.text(id).starts_with(b"#version");
+        let likely = vocab.ids_that_may_hold(|byte| (byte == b' ') | (byte == b'#'));
+        let breaking: Vec<Id> = likely.filter(breaks_strings).collect();
         let as_pairs = self.spelling.is_some_and(|spelling| spelling.merge_pairs)
             || !breaking.is_empty() && self.merges.iter().any(|merge| breaking.binary_search(&merge.result).is_ok());
         let is_plain = self.pipeline.model.merges().is_none_or(|merges| merges.prefix.is_empty());

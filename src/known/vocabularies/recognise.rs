@@ -44,21 +44,11 @@ fn keep_signed(rows: &mut Vec<Vocabulary>, vocab: &Vocab) {
     });
 }
 
-/// Texts are gathered into blocks, because a call for each short text takes five times as long.
 fn checksum(vocab: &Vocab, ranges: &[(Id, Id)]) -> u32 {
-    const BLOCK: usize = 8 << 10;
-    let (mut sum, mut block) = (crc32fast::Hasher::new(), Vec::with_capacity(BLOCK + 256));
+    let mut sum = crc32fast::Hasher::new();
     for &(start, end) in ranges {
-        for id in start..end {
-            vocab.token_text(id).append_to(&mut block);
-            block.push(0xff);
-            if block.len() >= BLOCK {
-                sum.update(&block);
-                block.clear();
-            }
-        }
+        vocab.join(start..end, 0xff, |texts| sum.update(texts));
     }
-    sum.update(&block);
     sum.finalize()
 }
 

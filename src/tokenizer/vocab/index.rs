@@ -10,13 +10,12 @@
 
 use std::hash::BuildHasher;
 use std::hint::black_box;
-use std::sync::Mutex;
 
 use foldhash::fast::RandomState;
 
 use super::prefetch::prefetch;
 use super::{Id, Kind, TokenText, Vocab};
-use crate::{limits, parallel};
+use crate::limits;
 
 /// The low bits of a slot hold an id plus one; zero is a free slot.
 const ID_BITS: u32 = limits::TOKENS.max.ilog2() + 2;
@@ -24,6 +23,9 @@ const ID_MASK: u32 = (1 << ID_BITS) - 1;
 
 /// How many texts have their cache misses together.
 const BATCH: usize = 256;
+/// While the table is filled, so many texts are hashed at a time, and each slot is asked for `AHEAD` turns early.
+const HASHED: usize = 1024;
+const AHEAD: usize = 16;
 
 /// Text to id. It holds ids only, so each call takes the vocabulary that it was built from.
 ///
@@ -56,69 +58,36 @@ impl Index {
 
     /// Also returns the tokens whose text an earlier one has.
     pub(crate) fn with_duplicates(vocab: &Vocab) -> (Self, Vec<Id>) {
-        let mut index = Self::with_room(vocab.len());
-        let mut slots = std::mem::take(&mut index.slots);
-        let size = slots.len();
-        // Half of a large table fits a core's own cache. On two threads, Gemma's takes two thirds of the time.
-        let middle = if vocab.len() < parallel::WORTH_A_THREAD { size } else { size / 2 };
-        let (low, high) = slots.split_at_mut(middle);
-        let high = Mutex::new(high);
-        let (mut left_over, more) = parallel::both(
-            vocab.len(),
-            || high.lock().map_or_else(|_| Vec::new(), |mut high| index.fill(vocab, &mut high, middle, size)),
-            || index.fill(vocab, low, 0, size),
-        );
-        left_over.extend(more);
-        left_over.sort_unstable();
-        index.slots = slots;
-        left_over.retain(|&id| {
-            let (text, hash) = (vocab.token_text(id), index.hash(vocab.token_text(id)));
-            let found = index.probe(hash, |other| vocab.token_text(other).equals(text));
-            found.map_err(|free| index.slots[free] = slot(hash, id)).is_ok()
-        });
-        index.used = vocab.len() - left_over.len();
-        (index, left_over)
-    }
-
-    /// Fills `part`, the slots from `start` on in a table of `size`, with the tokens whose home is there.
-    /// Returns those of them that are duplicates or found no free slot before its end.
-    fn fill(&self, vocab: &Vocab, part: &mut [u32], start: usize, size: usize) -> Vec<Id> {
+        let (mut index, mut duplicates, mut hashes) = (Self::with_room(vocab.len()), Vec::new(), [0; HASHED]);
         // Memory that is read before it is written is faulted in twice.
-        part.iter_mut().step_by(1024).for_each(|slot| *black_box(slot) = 0);
-        let tokens = if part.is_empty() { 0 } else { vocab.len() as Id };
-        let (mut left_over, mut batch) = (Vec::new(), [(0, 0, 0); BATCH]);
-        for first in (0..tokens).step_by(BATCH) {
-            let mut count = 0;
-            for id in first..(first + BATCH as Id).min(tokens) {
-                let hash = self.hash(vocab.token_text(id));
-                let home = home(hash, size).wrapping_sub(start);
-                batch[count] = (id, slot(hash, id), home);
-                prefetch(&part[home.min(part.len() - 1)]);
-                // Whose token it is could not be predicted, so there is no branch.
-                count += usize::from(home < part.len());
-            }
-            for &(id, new, home) in &batch[..count] {
-                let is_same = |held| vocab.token_text(id_in(held)).equals(vocab.token_text(id));
-                let ends_search = |held: u32| held == 0 || (held ^ new) & !ID_MASK == 0 && is_same(held);
-                match part[home..].iter_mut().find(|held| ends_search(**held)) {
-                    Some(free @ 0) => *free = new,
-                    _ => left_over.push(id),
+        index.slots.iter_mut().step_by(1024).for_each(|slot| *black_box(slot) = 0);
+        for first in vocab.ids().step_by(HASHED) {
+            let ids = first..vocab.len() as Id;
+            hashes.iter_mut().zip(ids.clone()).for_each(|(hash, id)| *hash = index.hash(vocab.token_text(id)));
+            let slots = &mut index.slots[..];
+            for (&hash, id) in hashes.iter().zip(ids) {
+                prefetch(&slots[home(hashes[(id as usize + AHEAD) % HASHED], slots.len())]);
+                let is_same = |other| vocab.token_text(other).equals(vocab.token_text(id));
+                match free_nearby(slots, hash).or_else(|| probe(slots, hash, is_same).err()) {
+                    Some(free) => slots[free] = slot(hash, id),
+                    None => duplicates.push(id),
                 }
             }
         }
-        left_over
+        index.used = vocab.len() - duplicates.len();
+        (index, duplicates)
     }
 
     #[inline(always)]
-    fn hash(&self, text: TokenText) -> u64 {
+    fn hash(&self, text: TokenText) -> u32 {
         match text.packed() {
             Some(packed) => self.hash_packed(packed, text.len()),
-            None => self.hasher.hash_one(text.bytes()),
+            None => self.hasher.hash_one(text.bytes()) as u32,
         }
     }
 
     #[inline(always)]
-    fn hash_packed(&self, packed: u128, len: usize) -> u64 {
+    fn hash_packed(&self, packed: u128, len: usize) -> u32 {
         let fold = |a: u64, b: u64| {
             let product = u128::from(a) * u128::from(b);
             product as u64 ^ (product >> 64) as u64
@@ -127,20 +96,7 @@ impl Index {
         fold(
             fold(packed as u64 ^ self.seeds[0], (packed >> 64) as u64 ^ self.seeds[1]) ^ len as u64,
             0x9e37_79b9_7f4a_7c15,
-        )
-    }
-
-    /// The slot whose token `matches`, or else the first free one.
-    #[inline(always)]
-    fn probe(&self, hash: u64, matches: impl Fn(Id) -> bool) -> Result<usize, usize> {
-        let mut at = home(hash, self.slots.len());
-        loop {
-            match self.slots[at] {
-                0 => return Err(at),
-                held if (held ^ hash as u32) & !ID_MASK == 0 && matches(id_in(held)) => return Ok(at),
-                _ => at = if at + 1 == self.slots.len() { 0 } else { at + 1 },
-            }
-        }
+        ) as u32
     }
 
     #[inline(always)]
@@ -148,9 +104,9 @@ impl Index {
         let text: TokenText = text.into();
         match text.packed() {
             Some(packed) => self.get_packed(vocab, packed, text.len()),
-            None => {
-                self.probe(self.hash(text), |id| vocab.text(id) == text.bytes()).ok().map(|at| id_in(self.slots[at]))
-            }
+            None => probe(&self.slots, self.hash(text), |id| vocab.text(id) == text.bytes())
+                .ok()
+                .map(|at| id_in(self.slots[at])),
         }
     }
 
@@ -166,7 +122,7 @@ impl Index {
             let first = found.len();
             found.extend(hashes[..texts.len()].iter().map(|&hash| {
                 // The bits of the hash in a slot nearly always single out the right token.
-                let id = id_in(self.slots[self.probe(hash, |_| true).ok()?]);
+                let id = id_in(self.slots[probe(&self.slots, hash, |_| true).ok()?]);
                 prefetch(&vocab.spans[id as usize]);
                 Some(id)
             }));
@@ -186,13 +142,13 @@ impl Index {
     /// Like [`get`](Self::get), for a short text that is packed already.
     #[inline(always)]
     fn get_packed(&self, vocab: &Vocab, packed: u128, len: usize) -> Option<Id> {
-        let at = self
-            .probe(
-                self.hash_packed(packed, len),
-                #[inline(always)]
-                |id| vocab.token_text(id).is(packed, len),
-            )
-            .ok()?;
+        let at = probe(
+            &self.slots,
+            self.hash_packed(packed, len),
+            #[inline(always)]
+            |id| vocab.token_text(id).is(packed, len),
+        )
+        .ok()?;
         Some(id_in(self.slots[at]))
     }
 
@@ -204,7 +160,7 @@ impl Index {
             held.filter(|&id| old.get(vocab, vocab.token_text(id)) == Some(id)).for_each(|id| self.insert(vocab, id));
         }
         let (text, hash) = (vocab.token_text(id), self.hash(vocab.token_text(id)));
-        let found = self.probe(hash, |other| vocab.token_text(other).equals(text));
+        let found = probe(&self.slots, hash, |other| vocab.token_text(other).equals(text));
         self.used += usize::from(found.is_err());
         self.slots[found.unwrap_or_else(|free| free)] = slot(hash, id);
     }
@@ -232,15 +188,48 @@ impl Index {
     }
 }
 
-/// Where the search for a text starts, in a table of `size` slots.
+/// The free slot that [`probe`] would find, if a look at four slots settles it, as it nearly always does.
+/// That needs no branch for each slot, which could not be predicted, and saves 4 to 8% of the table's time.
 #[inline(always)]
-fn home(hash: u64, size: usize) -> usize {
-    (((hash >> 32) * size as u64) >> 32) as usize
+fn free_nearby(slots: &[u32], hash: u32) -> Option<usize> {
+    let home = home(hash, slots.len());
+    let (mut free, mut may_be_held) = (0u32, false);
+    for (at, &held) in slots[home..].first_chunk::<4>()?.iter().enumerate() {
+        free |= u32::from(held == 0) << at;
+        may_be_held |= fits(held, hash);
+    }
+    ((free != 0) & !may_be_held).then(|| home + free.trailing_zeros() as usize)
+}
+
+/// The slot whose token `matches`, or else the first free one.
+#[inline(always)]
+fn probe(slots: &[u32], hash: u32, matches: impl Fn(Id) -> bool) -> Result<usize, usize> {
+    let mut at = home(hash, slots.len());
+    loop {
+        match slots[at] {
+            0 => return Err(at),
+            held if fits(held, hash) && matches(id_in(held)) => return Ok(at),
+            _ => at = if at + 1 == slots.len() { 0 } else { at + 1 },
+        }
+    }
+}
+
+/// Where the search for a text starts, in a table of `size` slots.
+/// A hash's high bits decide, and a slot keeps its low ones.
+#[inline(always)]
+fn home(hash: u32, size: usize) -> usize {
+    ((u64::from(hash) * size as u64) >> 32) as usize
 }
 
 #[inline(always)]
-fn slot(hash: u64, id: Id) -> u32 {
-    hash as u32 & !ID_MASK | (id + 1)
+fn slot(hash: u32, id: Id) -> u32 {
+    hash << ID_BITS | (id + 1)
+}
+
+/// Whether a slot may hold a text with this hash.
+#[inline(always)]
+fn fits(slot: u32, hash: u32) -> bool {
+    slot & !ID_MASK == hash << ID_BITS
 }
 
 #[inline(always)]
@@ -275,13 +264,13 @@ mod tests {
     }
 
     #[test]
-    fn a_table_that_is_filled_in_halves_finds_the_first_of_equal_tokens() {
-        let (mut vocab, distinct) = (Vocab::default(), parallel::WORTH_A_THREAD as Id);
+    fn the_first_of_equal_tokens_is_found() {
+        let (mut vocab, distinct) = (Vocab::default(), 3000);
         for n in 0..distinct + 1000 {
             vocab.push((n % distinct).to_string().as_bytes(), 0.0, Kind::Normal);
         }
-        // Each table has its own hash, and in some a search runs over the end of a half.
-        for _ in 0..10 {
+        // Each table has its own hash, and in some a search runs over the table's end.
+        for _ in 0..100 {
             let (index, duplicates) = Index::with_duplicates(&vocab);
             assert!(duplicates.into_iter().eq(distinct..distinct + 1000));
             assert!(vocab.ids().all(|id| index.get(&vocab, vocab.token_text(id)) == Some(id % distinct)));

@@ -1,6 +1,7 @@
 //! Tokens by id. Their text stays in the file that they were read from.
 
 mod index;
+mod joined;
 mod prefetch;
 mod text;
 
@@ -117,8 +118,7 @@ impl Vocab {
 
     #[inline(always)]
     pub(crate) fn token_text(&self, id: Id) -> TokenText<'_> {
-        let (memory, range) = self.locate(self.spans[id as usize]);
-        TokenText::within(memory, range)
+        self.text_in(self.spans[id as usize])
     }
 
     #[inline]
@@ -127,11 +127,15 @@ impl Vocab {
     }
 
     #[inline(always)]
-    fn locate(&self, span: Span) -> (&[u8], Range<usize>) {
+    fn text_in(&self, span: Span) -> TokenText<'_> {
         let range = span.range();
         match range.start.checked_sub(self.file.len()) {
-            None => (&self.file, range),
-            Some(start) => (&self.own, start..start + range.len()),
+            None => TokenText::within(&self.file, range),
+            Some(start) => {
+                // Few of a GGUF's tokens lie here. Saying so takes a fifth off a pass over the texts.
+                std::hint::cold_path();
+                TokenText::within(&self.own, start..start + range.len())
+            }
         }
     }
 
@@ -139,33 +143,6 @@ impl Vocab {
     #[inline(always)]
     pub(crate) fn text_len(&self, id: Id) -> usize {
         self.spans[id as usize].len as usize
-    }
-
-    /// A short list that has every token whose text is empty, not UTF-8, at least `too_long` bytes
-    /// or, with `nul`, holds a NUL. Nearly all others are ruled out a block at a time.
-    pub(super) fn ids_with_doubtful_text(&self, too_long: usize, nul: bool) -> impl Iterator<Item = Id> + '_ {
-        const BLOCK: Id = 128;
-        let is_doubtful = move |id| {
-            let text = self.token_text(id);
-            (text.len() == 0) | (text.len() >= too_long) | text.cuts_character() | (nul && text.position(0).is_some())
-        };
-        let blocks = self.ids().step_by(BLOCK as usize).map(|first| first..(first + BLOCK).min(self.len() as Id));
-        blocks.filter(move |ids| !self.lie_in_utf8(ids.clone()) || ids.clone().any(is_doubtful)).flatten()
-    }
-
-    /// Whether the tokens `ids` lie close together in memory that is all UTF-8. One check of that
-    /// memory is much faster than one for each token. The lengths that a file puts between them pass as
-    /// ASCII while the tokens are short.
-    fn lie_in_utf8(&self, ids: Range<Id>) -> bool {
-        let spans = &self.spans[ids.start as usize..ids.end as usize];
-        let (start, end) = spans
-            .iter()
-            .fold((u32::MAX, 0), |(start, end), span| (start.min(span.start), end.max(span.start + span.len)));
-        let is_close = end.checked_sub(start).is_some_and(|len| len as usize <= spans.len() * 128);
-        let checked = is_close
-            .then(|| self.locate(Span { start, len: end - start }))
-            .and_then(|(memory, range)| memory.get(range));
-        checked.is_some_and(|bytes| simdutf8::basic::from_utf8(bytes).is_ok())
     }
 
     /// A token's text. Only a vocabulary that has not been repaired yet can hold other than UTF-8.

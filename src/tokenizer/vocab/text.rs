@@ -10,9 +10,7 @@ use super::prefetch::prefetch;
 
 /// A text of up to this many bytes fits one number.
 const PACKED: usize = 16;
-const COPIED: usize = 32;
-const ONES: u64 = u64::MAX / 0xff;
-const HIGH_BITS: u64 = ONES * 0x80;
+pub(super) const COPIED: usize = 32;
 
 /// For each length, the mask of that many low bytes.
 const MASKS: [u128; PACKED + 1] = {
@@ -112,28 +110,25 @@ impl<'a> TokenText<'a> {
     /// Where the first `byte` is.
     #[inline(always)]
     pub(crate) fn position(self, byte: u8) -> Option<usize> {
-        self.first_where(|eight| below(eight ^ (ONES * u64::from(byte)), 1), |other| other == byte)
+        self.first_where(|other| other == byte)
     }
 
     /// Whether it has a control byte, a quote or a backslash, which a quoted string must escape.
     #[inline(always)]
     pub(crate) fn needs_escape(self) -> bool {
-        let flag = |eight| {
-            below(eight, 0x20)
-                | below(eight ^ (ONES * u64::from(b'"')), 1)
-                | below(eight ^ (ONES * u64::from(b'\\')), 1)
-        };
-        self.first_where(flag, |byte| byte < 0x20 || byte == b'"' || byte == b'\\').is_some()
+        self.first_where(|byte| (byte < 0x20) | (byte == b'"') | (byte == b'\\')).is_some()
     }
 
-    /// `flag` does for eight bytes what `test` does for one: it sets the high bit of the first that passes.
+    /// Where the first byte is that passes `test`. If that has no branch, a window takes a few vector instructions.
     #[inline(always)]
-    fn first_where(self, flag: impl Fn(u64) -> u64, test: impl Fn(u8) -> bool) -> Option<usize> {
+    fn first_where(self, test: impl Fn(u8) -> bool) -> Option<usize> {
         let mut start = 0;
         while let Some(window) = self.onward[start..].first_chunk::<PACKED>() {
-            let window = u128::from_le_bytes(*window);
-            let flags = u128::from(flag(window as u64)) | u128::from(flag((window >> 64) as u64)) << 64;
-            let flags = flags & MASKS[(self.len - start).min(PACKED)];
+            let mut flags = [0; PACKED];
+            for at in 0..PACKED {
+                flags[at] = if test(window[at]) { 0xff } else { 0 };
+            }
+            let flags = u128::from_le_bytes(flags) & MASKS[(self.len - start).min(PACKED)];
             if flags != 0 {
                 return Some(start + flags.trailing_zeros() as usize / 8);
             }
@@ -145,11 +140,19 @@ impl<'a> TokenText<'a> {
         self.bytes()[start..].iter().position(|&byte| test(byte)).map(|at| start + at)
     }
 
-    /// Whether a UTF-8 character is cut at either end, given that the bytes around it are UTF-8.
+    /// Writes the text to the start of `out`, and may spoil what follows it there.
     #[inline(always)]
-    pub(super) fn cuts_character(self) -> bool {
-        let continues = |at: usize| self.onward.get(at).is_some_and(|byte| byte & 0xc0 == 0x80);
-        continues(0) | continues(self.len)
+    pub(super) fn copy_to(self, out: &mut [u8]) {
+        // Kept apart, or the compiler folds both copies into one of variable length.
+        #[cold]
+        #[inline(never)]
+        fn copy_long(text: &[u8], out: &mut [u8]) {
+            out[..text.len()].copy_from_slice(text);
+        }
+        match (self.onward.first_chunk::<COPIED>(), out.first_chunk_mut()) {
+            (Some(window), Some(room)) if self.len <= COPIED => *room = *window,
+            _ => copy_long(self.bytes(), out),
+        }
     }
 
     #[inline(always)]
@@ -168,12 +171,6 @@ impl<'a> TokenText<'a> {
             _ => append_long(self.bytes(), out),
         }
     }
-}
-
-/// Sets the high bit of the first byte that is below `limit`. Later bytes may be flagged falsely.
-#[inline(always)]
-fn below(eight: u64, limit: u64) -> u64 {
-    eight.wrapping_sub(ONES * limit) & !eight & HIGH_BITS
 }
 
 #[cfg(test)]
