@@ -8,8 +8,8 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::limits;
 use crate::text::{grouped, without_bom};
 
-/// The most that is read at once.
-const BUFFER_BYTES: usize = 256 << 10;
+/// The most that is read at once. `encode` holds several times as much, in lines and answers.
+const BUFFER_BYTES: usize = 64 << 10;
 
 /// The lines of a text, without their line ends (LF or CRLF) and without a byte-order mark.
 pub(crate) struct Lines {

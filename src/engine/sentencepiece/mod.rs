@@ -26,7 +26,8 @@ use crate::tokenizer::{Id, Index, Kind, SPACE, TokenText, Vocab, byte_token_name
 
 pub(crate) struct SentencePiece {
     vocab: Vocab,
-    index: Index,
+    /// Built at its first use, since unigram finds its pieces in a trie.
+    index: OnceLock<Index>,
     specs: Specs,
     unknown: Id,
     /// With byte fallback, the piece of each byte.
@@ -88,8 +89,9 @@ impl SentencePiece {
         let ModelFile { vocab, len, specs } = ModelFile::new(reading, false, &mut Vec::new())?;
         let mut vocab = vocab.into_owned();
         vocab.truncate(len);
-        let (specs, index) = (Specs::parse(&specs)?, Index::new(&vocab));
+        let (specs, index) = (Specs::parse(&specs)?, OnceLock::new());
         let byte_piece = |byte| {
+            let index = index.get_or_init(|| Index::new(&vocab));
             index.get(&vocab, &byte_token_name(byte)).ok_or_else(|| Error::damaged("it lacks some of its byte pieces"))
         };
         let unknown = vocab.ids_of(Kind::Unknown).next().unwrap_or_default();
@@ -134,7 +136,8 @@ impl SentencePiece {
     /// The piece that a text can yield. Control, byte and unknown pieces are only names.
     #[inline]
     fn piece(&self, text: TokenText) -> Option<Id> {
-        self.index.get(&self.vocab, text).filter(|&id| is_matched(self.vocab.kind(id)))
+        let index = self.index.get_or_init(|| Index::new(&self.vocab));
+        index.get(&self.vocab, text).filter(|&id| is_matched(self.vocab.kind(id)))
     }
 
     pub(crate) fn normalize(&self, text: &str) -> Result<String> {

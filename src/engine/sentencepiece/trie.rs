@@ -10,8 +10,6 @@ const NONE: u32 = u32::MAX;
 const BLOCK: usize = 256;
 /// Free places are looked for this far back from the end.
 const SEARCHED: usize = 2 * BLOCK;
-/// Where only one piece goes on, and by more bytes than this, they get no nodes and are compared at once.
-const LONGEST_BRANCH: usize = 16;
 
 /// It holds ids only, so each call takes the vocabulary that it was built from.
 pub(super) struct Trie {
@@ -41,9 +39,11 @@ impl Trie {
         let mut pieces: Vec<(Option<u8>, Id)> = ids.map(|id| (None, id)).collect();
         let (mut pending, mut first_free, mut bytes) = (vec![(0, 0, &mut pieces[..])], 0, Vec::new());
         while let Some((at, depth, mut pieces)) = pending.pop() {
+            // Where only one piece goes on, its other bytes get no nodes and are compared at once.
+            // That nearly halves the trie.
             if let [(_, id)] = *pieces
                 && depth > 0
-                && vocab.text_len(id) > depth + LONGEST_BRANCH
+                && vocab.text_len(id) > depth
             {
                 (trie.nodes[at].base, trie.nodes[at].piece) = (NONE, id);
                 continue;
