@@ -1,4 +1,4 @@
-//! The command's allocator on Linux: the system's, except that large lists ask for huge pages.
+//! The command's allocator on Linux: the system's, except that a conversion's large lists ask for huge pages.
 //!
 //! A conversion fills a few lists of some megabytes, once. In pages of 4 KB that is 512 page faults for each 2 MB,
 //! which take six times as long as one fault for a huge page. The libraries leave the allocator to their caller.
@@ -6,14 +6,29 @@
 #![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::ffi::OsString;
 use std::ptr;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use rustix::mm::{self, Advice, MapFlags, MremapFlags, ProtFlags};
 
 const SMALL_PAGE: usize = 4 << 10;
 const HUGE_PAGE: usize = 2 << 20;
 
+static ASKS_FOR_HUGE_PAGES: AtomicBool = AtomicBool::new(false);
+
 pub(crate) struct Allocator;
+
+/// Turns huge pages on if the arguments are those of a conversion. A command such as `prune` holds many half-filled
+/// lists, and would take a quarter more memory.
+pub(crate) fn choose_by(arguments: impl IntoIterator<Item = OsString>) {
+    ASKS_FOR_HUGE_PAGES.store(is_conversion(arguments), Relaxed);
+}
+
+/// A command is one word in the first place, and an input nearly always has a dot or a slash. A miss only costs time.
+fn is_conversion(arguments: impl IntoIterator<Item = OsString>) -> bool {
+    arguments.into_iter().nth(1).is_some_and(|first| !first.as_encoded_bytes().iter().all(u8::is_ascii_lowercase))
+}
 
 /// The size of the block's own mapping, if it gets one. Linux puts a multiple of a huge page on such a page's boundary.
 /// A block that would leave most of its page unused gets none.
@@ -28,8 +43,10 @@ fn map(size: usize) -> *mut u8 {
     unsafe {
         let mapped = mm::mmap_anonymous(ptr::null_mut(), size, ProtFlags::READ | ProtFlags::WRITE, MapFlags::PRIVATE);
         let Ok(start) = mapped else { return ptr::null_mut() };
-        // Where huge pages are turned off, small ones serve.
-        let _ = mm::madvise(start, size, Advice::LinuxHugepage);
+        if ASKS_FOR_HUGE_PAGES.load(Relaxed) {
+            // Where huge pages are turned off, small ones serve.
+            let _ = mm::madvise(start, size, Advice::LinuxHugepage);
+        }
         start.cast()
     }
 }
@@ -75,12 +92,23 @@ unsafe impl GlobalAlloc for Allocator {
 /// These run under the allocator, as the command does.
 #[cfg(test)]
 mod tests {
-    use super::HUGE_PAGE;
+    use super::{HUGE_PAGE, choose_by, is_conversion};
 
     const SIZES: [usize; 6] = [1, HUGE_PAGE / 2 - 1, HUGE_PAGE / 2, HUGE_PAGE, HUGE_PAGE + 1, 3 * HUGE_PAGE];
 
     #[test]
+    fn a_conversion_is_told_from_a_command() {
+        for (line, expected) in
+            [("a.gguf -o b", true), ("-o b a", true), ("-", true), ("prune a.gguf", false), ("", false)]
+        {
+            let arguments = ["gguf2spm"].into_iter().chain(line.split_whitespace());
+            assert_eq!(is_conversion(arguments.map(Into::into)), expected, "{line}");
+        }
+    }
+
+    #[test]
     fn a_block_keeps_its_content_from_any_size_to_any_other() {
+        choose_by(["gguf2spm".into(), "model.gguf".into()]);
         let content: Vec<u8> = (0..3 * HUGE_PAGE).map(|at| (at % 251) as u8).collect();
         for (from, to) in SIZES.into_iter().flat_map(|from| SIZES.map(|to| (from, to))) {
             let mut block = vec![0; from];

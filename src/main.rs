@@ -10,5 +10,7 @@ use std::process::ExitCode;
 static ALLOCATOR: huge_pages::Allocator = huge_pages::Allocator;
 
 fn main() -> ExitCode {
+    #[cfg(target_os = "linux")]
+    huge_pages::choose_by(std::env::args_os());
     ExitCode::from(gguf2spm::run_command(std::env::args_os()))
 }

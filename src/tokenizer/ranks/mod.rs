@@ -24,7 +24,8 @@ pub(crate) fn merges_from_scores(vocab: &Vocab, index: &Index) -> Result<Vec<Mer
     order.sort();
     let order: Vec<Id> = order.into_iter().map(|(_, _, id)| id).collect();
 
-    let mut list = Vec::with_capacity(order.len() * 3);
+    // Mistral has 1.8 merges for each token, and Gemma 2.3.
+    let mut list = Vec::with_capacity(order.len() * 5 / 2);
     let take = |merges: Vec<Merge>| {
         list.extend(merges);
         limits::MERGES.check_so_far(list.len())
