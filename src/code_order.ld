@@ -12,12 +12,14 @@ SECTIONS {
       .text.*_ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$9size_hint17h*
       .text.*_ZN102_$LT$std..ffi..os_str..OsString$u20$as$u20$clap_builder..builder..value_parser..ValueParserFactory$GT$12value_parser17h*
       .text.*_ZN103_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4fold17h*
+      .text.*_ZN104_$LT$core..iter..adapters..cloned..Cloned$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4fold17h*
       .text.*_ZN104_$LT$core..iter..adapters..cloned..Cloned$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
       .text.*_ZN104_$LT$core..iter..adapters..cloned..Cloned$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$9size_hint17h*
       .text.*_ZN105_$LT$core..iter..adapters..step_by..StepBy$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$8try_fold17h*
       .text.*_ZN106_$LT$core..iter..adapters..GenericShunt$LT$I$C$R$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
       .text.*_ZN106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4fold17h*
       .text.*_ZN106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
+      .text.*_ZN106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$8try_fold17h*
       .text.*_ZN106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$9size_hint17h*
       .text.*_ZN106_$LT$core..iter..adapters..flatten..Flatten$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
       .text.*_ZN108_$LT$core..iter..adapters..filter..Filter$LT$I$C$P$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
@@ -36,6 +38,7 @@ SECTIONS {
       .text.*_ZN10serde_json5value3ser81_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$serde_json..value..Value$GT$9serialize17h*
       .text.*_ZN10serde_json5value4from111_$LT$impl$u20$core..convert..From$LT$alloc..borrow..Cow$LT$str$GT$$GT$$u20$for$u20$serde_json..value..Value$GT$4from17h*
       .text.*_ZN10serde_json5value4from89_$LT$impl$u20$core..convert..From$LT$$RF$str$GT$$u20$for$u20$serde_json..value..Value$GT$4from17h*
+      .text.*_ZN10serde_json5value8to_value17h*
       .text.*_ZN110_$LT$gguf2spm..format..sentencepiece..proto..model_proto..SentencePiece$u20$as$u20$prost..message..Message$GT$10encode_raw17h*
       .text.*_ZN111_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..vec..spec_from_iter_nested..SpecFromIterNested$LT$T$C$I$GT$$GT$9from_iter17h*
       .text.*_ZN113_$LT$core..ops..try_trait..Wrapped$LT$T$C$A$C$F$GT$$u20$as$u20$core..ops..function..FnMut$LT$$LP$A$C$$RP$$GT$$GT$8call_mut17h*
@@ -97,7 +100,6 @@ SECTIONS {
       .text.*_ZN12clap_builder7builder7command7Command19subcommand_internal17h*
       .text.*_ZN12clap_builder7builder7command7Command19unroll_arg_requires17h*
       .text.*_ZN12clap_builder7builder7command7Command20get_used_global_args17h*
-      .text.*_ZN12clap_builder7builder7command7Command20try_get_matches_from17h*
       .text.*_ZN12clap_builder7builder7command7Command23subcommand_negates_reqs17h*
       .text.*_ZN12clap_builder7builder7command7Command31args_conflicts_with_subcommands17h*
       .text.*_ZN12clap_builder7builder7command7Command3new9new_inner17h*
@@ -116,6 +118,7 @@ SECTIONS {
       .text.*_ZN205_$LT$gguf2spm..known..vocabularies.._..$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$gguf2spm..known..vocabularies..Vocabulary$GT$..deserialize..__FieldVisitor$u20$as$u20$serde_core..de..Visitor$GT$9visit_str17h*
       .text.*_ZN36_$LT$T$u20$as$u20$core..any..Any$GT$7type_id17h*
       .text.*_ZN38_$LT$u32$u20$as$u20$itoa..Unsigned$GT$3fmt17h*
+      .text.*_ZN38_$LT$u64$u20$as$u20$itoa..Unsigned$GT$3fmt17h*
       .text.*_ZN3std2io5Write9write_all17h*
       .text.*_ZN3std2io5Write9write_fmt17h*
       .text.*_ZN3std2rt10lang_start28_$u7b$$u7b$closure$u7d$$u7d$17h*
@@ -123,6 +126,7 @@ SECTIONS {
       .text.*_ZN3std3sys12thread_local6native4lazy7destroy17h*
       .text.*_ZN3std3sys9backtrace28__rust_begin_short_backtrace17h*
       .text.*_ZN3std4sync4mpmc15Sender$LT$T$GT$4send17h*
+      .text.*_ZN3std4sync4mpmc5array16Channel$LT$T$GT$10start_recv17h*
       .text.*_ZN3std4sync4mpmc5array16Channel$LT$T$GT$20disconnect_receivers17h*
       .text.*_ZN3std4sync4mpmc5array16Channel$LT$T$GT$4recv17h*
       .text.*_ZN3std4sync4mpmc5array16Channel$LT$T$GT$4recv28_$u7b$$u7b$closure$u7d$$u7d$17h*
@@ -131,36 +135,40 @@ SECTIONS {
       .text.*_ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$closure$u7d$$u7d$17h*
       .text.*_ZN3std4sync4once4Once9call_once28_$u7b$$u7b$closure$u7d$$u7d$17h*
       .text.*_ZN3std4sync9once_lock17OnceLock$LT$T$GT$10initialize17h*
+      .text.*_ZN3std6thread5local17LocalKey$LT$T$GT$4with17h*
       .text.*_ZN3std6thread6scoped5scope17h*
       .text.*_ZN3std6thread9lifecycle15spawn_unchecked17h*
-      .text.*_ZN3std6thread9lifecycle18JoinInner$LT$T$GT$4join17h*
       .text.*_ZN3std9panicking12catch_unwind7do_call17h*
       .text.*_ZN44_$LT$$RF$T$u20$as$u20$core..fmt..Display$GT$3fmt17h*
+      .text.*_ZN45_$LT$f64$u20$as$u20$zmij..private..Sealed$GT$20write_to_zmij_buffer17h*
       .text.*_ZN48_$LT$$RF$A$u20$as$u20$core..alloc..Allocator$GT$10deallocate17h*
       .text.*_ZN4core3ops8function5impls72_$LT$impl$u20$core..ops..function..FnOnce$LT$A$GT$$u20$for$u20$$RF$F$GT$9call_once17h*
       .text.*_ZN4core3ops8function5impls79_$LT$impl$u20$core..ops..function..FnMut$LT$A$GT$$u20$for$u20$$RF$mut$u20$F$GT$8call_mut17h*
       .text.*_ZN4core3ops8function6FnOnce40call_once$u7b$$u7b$vtable.shim$u7d$$u7d$17h*
       .text.*_ZN4core3ops8function6FnOnce9call_once17h*
-      .text.*_ZN4core3ptr100drop_in_place$LT$core..option..Option$LT$gguf2spm..format..sentencepiece..proto..TrainerSpec$GT$$GT$17h*
       .text.*_ZN4core3ptr101drop_in_place$LT$gguf2spm..format..gguf..header..Header..merge_texts..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
       .text.*_ZN4core3ptr103drop_in_place$LT$alloc..sync..Weak$LT$std..thread..scoped..ScopeData$C$$RF$alloc..alloc..Global$GT$$GT$17h*
       .text.*_ZN4core3ptr103drop_in_place$LT$core..option..Option$LT$alloc..sync..Arc$LT$std..thread..scoped..ScopeData$GT$$GT$$GT$17h*
       .text.*_ZN4core3ptr104drop_in_place$LT$alloc..sync..Weak$LT$std..sync..mpmc..context..Inner$C$$RF$alloc..alloc..Global$GT$$GT$17h*
       .text.*_ZN4core3ptr114drop_in_place$LT$core..pin..Pin$LT$alloc..sync..Arc$LT$std..thread..thread..Inner$C$std..alloc..System$GT$$GT$$GT$17h*
       .text.*_ZN4core3ptr130drop_in_place$LT$core..result..Result$LT$$LP$$RP$$C$alloc..boxed..Box$LT$dyn$u20$core..any..Any$u2b$core..marker..Send$GT$$GT$$GT$17h*
+      .text.*_ZN4core3ptr141drop_in_place$LT$alloc..collections..vec_deque..VecDeque$LT$$LP$usize$C$alloc..vec..Vec$LT$gguf2spm..tokenizer..merges..Merge$GT$$RP$$GT$$GT$17h*
       .text.*_ZN4core3ptr144drop_in_place$LT$clap_builder..util..flat_map..FlatMap$LT$clap_builder..util..id..Id$C$alloc..vec..Vec$LT$clap_builder..util..id..Id$GT$$GT$$GT$17h*
       .text.*_ZN4core3ptr147drop_in_place$LT$alloc..sync..Weak$LT$std..thread..lifecycle..Packet$LT$core..option..Option$LT$$LP$$RP$$GT$$GT$$C$$RF$alloc..alloc..Global$GT$$GT$17h*
       .text.*_ZN4core3ptr149drop_in_place$LT$clap_builder..util..flat_map..FlatMap$LT$clap_builder..util..id..Id$C$clap_builder..parser..matches..matched_arg..MatchedArg$GT$$GT$17h*
       .text.*_ZN4core3ptr154drop_in_place$LT$core..result..Result$LT$std..thread..scoped..ScopedJoinHandle$LT$core..option..Option$LT$$LP$$RP$$GT$$GT$$C$std..io..error..Error$GT$$GT$17h*
       .text.*_ZN4core3ptr158drop_in_place$LT$core..result..Result$LT$core..option..Option$LT$$LP$$RP$$GT$$C$alloc..boxed..Box$LT$dyn$u20$core..any..Any$u2b$core..marker..Send$GT$$GT$$GT$17h*
+      .text.*_ZN4core3ptr161drop_in_place$LT$alloc..collections..vec_deque..VecDeque$LT$$LP$usize$C$core..result..Result$LT$alloc..vec..Vec$LT$u8$GT$$C$std..io..error..Error$GT$$RP$$GT$$GT$17h*
+      .text.*_ZN4core3ptr164drop_in_place$LT$core..iter..adapters..flatten..Flatten$LT$core..array..iter..IntoIter$LT$core..option..Option$LT$serde_json..value..Value$GT$$C$3_usize$GT$$GT$$GT$17h*
       .text.*_ZN4core3ptr168drop_in_place$LT$core..iter..adapters..flatten..Flatten$LT$alloc..vec..into_iter..IntoIter$LT$alloc..vec..Vec$LT$clap_builder..util..any_value..AnyValue$GT$$GT$$GT$$GT$17h*
       .text.*_ZN4core3ptr178drop_in_place$LT$core..iter..adapters..flatten..Flatten$LT$core..array..iter..IntoIter$LT$core..option..Option$LT$gguf2spm..tokenizer..steps..Normalizer$GT$$C$6_usize$GT$$GT$$GT$17h*
       .text.*_ZN4core3ptr183drop_in_place$LT$alloc..boxed..Box$LT$std..sync..mpmc..counter..Counter$LT$std..sync..mpmc..array..Channel$LT$alloc..vec..Vec$LT$gguf2spm..tokenizer..merges..Merge$GT$$GT$$GT$$GT$$GT$17h*
       .text.*_ZN4core3ptr186drop_in_place$LT$core..option..Option$LT$core..result..Result$LT$core..option..Option$LT$$LP$$RP$$GT$$C$alloc..boxed..Box$LT$dyn$u20$core..any..Any$u2b$core..marker..Send$GT$$GT$$GT$$GT$17h*
+      .text.*_ZN4core3ptr207drop_in_place$LT$alloc..collections..vec_deque..VecDeque$LT$$LP$usize$C$$LP$alloc..vec..Vec$LT$gguf2spm..tokenizer..merges..Merge$GT$$C$alloc..vec..Vec$LT$gguf2spm..tokenizer..vocab..Span$GT$$RP$$RP$$GT$$GT$17h*
       .text.*_ZN4core3ptr216drop_in_place$LT$core..cell..UnsafeCell$LT$core..option..Option$LT$core..result..Result$LT$core..option..Option$LT$$LP$$RP$$GT$$C$alloc..boxed..Box$LT$dyn$u20$core..any..Any$u2b$core..marker..Send$GT$$GT$$GT$$GT$$GT$17h*
       .text.*_ZN4core3ptr236drop_in_place$LT$clap_builder..builder..value_parser..TryMapValueParser$LT$clap_builder..builder..value_parser..PossibleValuesParser$C$gguf2spm..cli..overrides..parsed$LT$gguf2spm..format..Format$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
       .text.*_ZN4core3ptr249drop_in_place$LT$alloc..boxed..Box$LT$std..sync..mpmc..counter..Counter$LT$std..sync..mpmc..array..Channel$LT$$LP$alloc..vec..Vec$LT$gguf2spm..tokenizer..merges..Merge$GT$$C$alloc..vec..Vec$LT$gguf2spm..tokenizer..vocab..Span$GT$$RP$$GT$$GT$$GT$$GT$17h*
-      .text.*_ZN4core3ptr267drop_in_place$LT$core..option..Option$LT$core..result..Result$LT$core..result..Result$LT$core..option..Option$LT$gguf2spm..format..stated..MergeTexts$GT$$C$gguf2spm..error..Error$GT$$C$alloc..boxed..Box$LT$dyn$u20$core..any..Any$u2b$core..marker..Send$GT$$GT$$GT$$GT$17h*
+      .text.*_ZN4core3ptr297drop_in_place$LT$core..cell..UnsafeCell$LT$core..option..Option$LT$core..result..Result$LT$core..result..Result$LT$core..option..Option$LT$gguf2spm..format..stated..MergeTexts$GT$$C$gguf2spm..error..Error$GT$$C$alloc..boxed..Box$LT$dyn$u20$core..any..Any$u2b$core..marker..Send$GT$$GT$$GT$$GT$$GT$17h*
       .text.*_ZN4core3ptr42drop_in_place$LT$std..io..error..Error$GT$17h*
       .text.*_ZN4core3ptr43drop_in_place$LT$gguf2spm..input..Input$GT$17h*
       .text.*_ZN4core3ptr45drop_in_place$LT$gguf2spm..output..Output$GT$17h*
@@ -172,10 +180,12 @@ SECTIONS {
       .text.*_ZN4core3ptr52drop_in_place$LT$clap_builder..builder..arg..Arg$GT$17h*
       .text.*_ZN4core3ptr52drop_in_place$LT$std..sync..mpmc..context..Inner$GT$17h*
       .text.*_ZN4core3ptr53drop_in_place$LT$gguf2spm..format..stated..Labels$GT$17h*
+      .text.*_ZN4core3ptr53drop_in_place$LT$gguf2spm..tokenizer..bpe..Tracer$GT$17h*
       .text.*_ZN4core3ptr54drop_in_place$LT$gguf2spm..format..stated..Reading$GT$17h*
       .text.*_ZN4core3ptr54drop_in_place$LT$gguf2spm..tokenizer..vocab..Vocab$GT$17h*
       .text.*_ZN4core3ptr59drop_in_place$LT$clap_builder..builder..ext..Extensions$GT$17h*
       .text.*_ZN4core3ptr59drop_in_place$LT$gguf2spm..format..gguf..header..Header$GT$17h*
+      .text.*_ZN4core3ptr59drop_in_place$LT$gguf2spm..tokenizer..steps..Normalizer$GT$17h*
       .text.*_ZN4core3ptr60drop_in_place$LT$clap_builder..builder..command..Command$GT$17h*
       .text.*_ZN4core3ptr62drop_in_place$LT$clap_builder..parser..parser..ParseResult$GT$17h*
       .text.*_ZN4core3ptr67drop_in_place$LT$gguf2spm..format..generation..StatedGeneration$GT$17h*
@@ -183,14 +193,17 @@ SECTIONS {
       .text.*_ZN4core3ptr70drop_in_place$LT$gguf2spm..format..sentencepiece..write..ModelFile$GT$17h*
       .text.*_ZN4core3ptr70drop_in_place$LT$gguf2spm..format..tokenizer_json..write..Document$GT$17h*
       .text.*_ZN4core3ptr71drop_in_place$LT$gguf2spm..format..sentencepiece..proto..ModelProto$GT$17h*
+      .text.*_ZN4core3ptr72drop_in_place$LT$gguf2spm..format..sentencepiece..proto..TrainerSpec$GT$17h*
       .text.*_ZN4core3ptr73drop_in_place$LT$clap_builder..builder..possible_value..PossibleValue$GT$17h*
       .text.*_ZN4core3ptr75drop_in_place$LT$alloc..sync..Arc$LT$std..thread..scoped..ScopeData$GT$$GT$17h*
       .text.*_ZN4core3ptr75drop_in_place$LT$clap_builder..parser..matches..arg_matches..ArgMatches$GT$17h*
-      .text.*_ZN4core3ptr77drop_in_place$LT$alloc..vec..Vec$LT$gguf2spm..tokenizer..ChatTemplate$GT$$GT$17h*
+      .text.*_ZN4core3ptr75drop_in_place$LT$core..option..IntoIter$LT$serde_json..value..Value$GT$$GT$17h*
       .text.*_ZN4core3ptr83drop_in_place$LT$alloc..vec..Vec$LT$clap_builder..util..any_value..AnyValue$GT$$GT$17h*
       .text.*_ZN4core3ptr85drop_in_place$LT$core..option..Option$LT$gguf2spm..format..stated..MergeTexts$GT$$GT$17h*
       .text.*_ZN4core3ptr92drop_in_place$LT$alloc..sync..Arc$LT$std..thread..thread..Inner$C$std..alloc..System$GT$$GT$17h*
       .text.*_ZN4core3ptr95drop_in_place$LT$std..thread..lifecycle..Packet$LT$core..option..Option$LT$$LP$$RP$$GT$$GT$$GT$17h*
+      .text.*_ZN4core3ptr97drop_in_place$LT$alloc..vec..Vec$LT$$LP$alloc..string..String$C$alloc..string..String$RP$$GT$$GT$17h*
+      .text.*_ZN4core3ptr97drop_in_place$LT$serde_json..map..Map$LT$alloc..string..String$C$serde_json..value..Value$GT$$GT$17h*
       .text.*_ZN4core3str7pattern13simd_contains28_$u7b$$u7b$closure$u7d$$u7d$17h*
       .text.*_ZN4core3str7pattern14TwoWaySearcher4next17h*
       .text.*_ZN4core3str7pattern14TwoWaySearcher9next_back17h*
@@ -200,14 +213,24 @@ SECTIONS {
       .text.*_ZN4core4iter8adapters11try_process17h*
       .text.*_ZN4core4sync6atomic5fence17h*
       .text.*_ZN4core5array40_$LT$impl$u20$$u5b$T$u3b$$u20$N$u5d$$GT$7try_map17h*
+      .text.*_ZN4core5slice29_$LT$impl$u20$$u5b$T$u5d$$GT$16sort_unstable_by28_$u7b$$u7b$closure$u7d$$u7d$17h*
+      .text.*_ZN4core5slice4sort6shared5pivot11median3_rec17h*
+      .text.*_ZN4core5slice4sort6shared9smallsort12sort4_stable17h*
+      .text.*_ZN4core5slice4sort6shared9smallsort12sort8_stable17h*
+      .text.*_ZN4core5slice4sort6shared9smallsort18small_sort_general17h*
       .text.*_ZN4core5slice4sort6shared9smallsort25insertion_sort_shift_left17h*
+      .text.*_ZN4core5slice4sort6shared9smallsort31small_sort_general_with_scratch17h*
       .text.*_ZN4core5slice4sort6stable14driftsort_main17h*
       .text.*_ZN4core5slice4sort6stable5drift4sort17h*
+      .text.*_ZN4core5slice4sort6stable9quicksort9quicksort17h*
       .text.*_ZN4core5slice4sort8unstable7ipnsort17h*
+      .text.*_ZN4core5slice4sort8unstable9quicksort9quicksort17h*
       .text.*_ZN5alloc11collections5btree3map25IntoIter$LT$K$C$V$C$A$GT$10dying_next17h*
+      .text.*_ZN5alloc11collections9vec_deque21VecDeque$LT$T$C$A$GT$4grow17h*
       .text.*_ZN5alloc3str21_$LT$impl$u20$str$GT$7replace17h*
       .text.*_ZN5alloc3vec16Vec$LT$T$C$A$GT$14extend_trusted17h*
       .text.*_ZN5alloc3vec16Vec$LT$T$C$A$GT$16extend_desugared17h*
+      .text.*_ZN5alloc3vec16Vec$LT$T$C$A$GT$6pop_if17h*
       .text.*_ZN5alloc3vec16Vec$LT$T$C$A$GT$6retain17h*
       .text.*_ZN5alloc3vec16Vec$LT$T$C$A$GT$6retain28_$u7b$$u7b$closure$u7d$$u7d$17h*
       .text.*_ZN5alloc3vec16Vec$LT$T$C$A$GT$8dedup_by17h*
@@ -232,9 +255,11 @@ SECTIONS {
       .text.*_ZN65_$LT$same_file..unix..Handle$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
       .text.*_ZN67_$LT$alloc..boxed..Box$LT$T$C$A$GT$$u20$as$u20$core..hash..Hash$GT$4hash17h*
       .text.*_ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..clone..Clone$GT$5clone17h*
+      .text.*_ZN68_$LT$indexmap..Bucket$LT$K$C$V$GT$$u20$as$u20$core..clone..Clone$GT$5clone17h*
       .text.*_ZN68_$LT$serde_json..read..StrRead$u20$as$u20$serde_json..read..Read$GT$10ignore_str17h*
       .text.*_ZN68_$LT$serde_json..read..StrRead$u20$as$u20$serde_json..read..Read$GT$9parse_str17h*
       .text.*_ZN6base646engine6Engine10decode_vec5inner17h*
+      .text.*_ZN6base646engine6Engine6encode5inner17h*
       .text.*_ZN6rustix2fs2at6linkat17h*
       .text.*_ZN70_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
       .text.*_ZN70_$LT$serde_json..read..SliceRead$u20$as$u20$serde_json..read..Read$GT$10ignore_str17h*
@@ -249,10 +274,13 @@ SECTIONS {
       .text.*_ZN73_$LT$gguf2spm..cli..check..Args$u20$as$u20$clap_builder..derive..Args$GT$12augment_args17h*
       .text.*_ZN73_$LT$gguf2spm..cli..count..Args$u20$as$u20$clap_builder..derive..Args$GT$12augment_args17h*
       .text.*_ZN73_$LT$gguf2spm..cli..prune..Args$u20$as$u20$clap_builder..derive..Args$GT$12augment_args17h*
+      .text.*_ZN73_$LT$indexmap..inner..Core$LT$K$C$V$GT$$u20$as$u20$core..clone..Clone$GT$5clone17h*
+      .text.*_ZN73_$LT$serde_json..number..Number$u20$as$u20$serde_core..ser..Serialize$GT$9serialize17h*
       .text.*_ZN74_$LT$gguf2spm..cli..decode..Args$u20$as$u20$clap_builder..derive..Args$GT$12augment_args17h*
       .text.*_ZN74_$LT$gguf2spm..cli..encode..Args$u20$as$u20$clap_builder..derive..Args$GT$12augment_args17h*
       .text.*_ZN74_$LT$gguf2spm..tokenizer..family..Family$u20$as$u20$core..fmt..Display$GT$3fmt17h*
       .text.*_ZN74_$LT$std..sync..mpmc..Sender$LT$T$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
+      .text.*_ZN75_$LT$$u5b$T$u5d$$u20$as$u20$alloc..slice..SpecCloneIntoVec$LT$T$C$A$GT$$GT$10clone_into17h*
       .text.*_ZN75_$LT$gguf2spm..cli..Cli$u20$as$u20$clap_builder..derive..CommandFactory$GT$7command17h*
       .text.*_ZN75_$LT$gguf2spm..cli..Cli$u20$as$u20$clap_builder..derive..FromArgMatches$GT$20from_arg_matches_mut17h*
       .text.*_ZN75_$LT$gguf2spm..cli..Command$u20$as$u20$clap_builder..derive..Subcommand$GT$19augment_subcommands17h*
@@ -303,8 +331,10 @@ SECTIONS {
       .text.*_ZN8foldhash4seed19gen_per_hasher_seed17h*
       .text.*_ZN8foldhash4seed6global10GlobalSeed9init_slow17h*
       .text.*_ZN8foldhash4seed6global20generate_global_seed17h*
+      .text.*_ZN8gguf2spm10huge_pages9choose_by17h*
       .text.*_ZN8gguf2spm3cli11destination17check_destination17h*
       .text.*_ZN8gguf2spm3cli11destination7written17h*
+      .text.*_ZN8gguf2spm3cli11run_command17h*
       .text.*_ZN8gguf2spm3cli22silence_guarded_panics17h*
       .text.*_ZN8gguf2spm3cli7console7Console7summary17h*
       .text.*_ZN8gguf2spm3cli7console7Console8findings17h*
@@ -314,7 +344,6 @@ SECTIONS {
       .text.*_ZN8gguf2spm3cli9overrides6Common4open17h*
       .text.*_ZN8gguf2spm3cli9overrides9Overrides7options17h*
       .text.*_ZN8gguf2spm3ops7assumed8describe17h*
-      .text.*_ZN8gguf2spm3ops7assumed8settings17h*
       .text.*_ZN8gguf2spm3ops7convert7convert17h*
       .text.*_ZN8gguf2spm3ops7inspect13text_handling17h*
       .text.*_ZN8gguf2spm4main17h*
@@ -322,16 +351,15 @@ SECTIONS {
       .text.*_ZN8gguf2spm4text7counted17h*
       .text.*_ZN8gguf2spm4text7grouped17h*
       .text.*_ZN8gguf2spm4text9printable17h*
+      .text.*_ZN8gguf2spm5error5Error3new17h*
       .text.*_ZN8gguf2spm5input4find9main_file17h*
       .text.*_ZN8gguf2spm5input5Input4open17h*
       .text.*_ZN8gguf2spm5input5Input4read17h*
-      .text.*_ZN8gguf2spm5input5files5Files4open17h*
-      .text.*_ZN8gguf2spm5input5files5Files6finish17h*
       .text.*_ZN8gguf2spm5input5names8PartName5parse17h*
-      .text.*_ZN8gguf2spm5input8complete17h*
       .text.*_ZN8gguf2spm5known12model_labels10ModelLabel5named17h*
       .text.*_ZN8gguf2spm5known12model_labels10listed_bpe17h*
       .text.*_ZN8gguf2spm5known12vocabularies10Vocabulary11each_marker17h*
+      .text.*_ZN8gguf2spm5known12vocabularies10Vocabulary3pre17h*
       .text.*_ZN8gguf2spm5known12vocabularies1_100_$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$gguf2spm..known..vocabularies..UnicodeForm$GT$11deserialize17h*
       .text.*_ZN8gguf2spm5known12vocabularies1_98_$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$gguf2spm..known..vocabularies..Algorithm$GT$11deserialize17h*
       .text.*_ZN8gguf2spm5known12vocabularies1_98_$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$gguf2spm..known..vocabularies..PieceType$GT$11deserialize17h*
@@ -340,7 +368,6 @@ SECTIONS {
       .text.*_ZN8gguf2spm5known12vocabularies9recognise11keep_signed17h*
       .text.*_ZN8gguf2spm5known12vocabularies9recognise59_$LT$impl$u20$gguf2spm..known..vocabularies..Vocabulary$GT$10has_marker17h*
       .text.*_ZN8gguf2spm5known12vocabularies9recognise59_$LT$impl$u20$gguf2spm..known..vocabularies..Vocabulary$GT$3fit17h*
-      .text.*_ZN8gguf2spm5known12vocabularies9recognise8checksum17h*
       .text.*_ZN8gguf2spm5known12vocabularies9recognise9recognise17h*
       .text.*_ZN8gguf2spm5known13architectures12Architecture5named17h*
       .text.*_ZN8gguf2spm5known14pre_tokenizers12PreTokenizer5named17h*
@@ -356,10 +383,15 @@ SECTIONS {
       .text.*_ZN8gguf2spm6format14tokenizer_json5steps14write_splitter17h*
       .text.*_ZN8gguf2spm6format14tokenizer_json5steps16write_normalizer17h*
       .text.*_ZN8gguf2spm6format14tokenizer_json5steps7isolate17h*
+      .text.*_ZN8gguf2spm6format14tokenizer_json5steps7replace17h*
       .text.*_ZN8gguf2spm6format14tokenizer_json5write6escape13through_serde17h*
       .text.*_ZN8gguf2spm6format14tokenizer_json5write8Document11write_vocab17h*
       .text.*_ZN8gguf2spm6format14tokenizer_json5write8Document12write_merges17h*
+      .text.*_ZN8gguf2spm6format14tokenizer_json5write8Document13unigram_score17h*
       .text.*_ZN8gguf2spm6format14tokenizer_json5write8Document3new17h*
+      .text.*_ZN8gguf2spm6format14tokenizer_json7compose14post_processor17h*
+      .text.*_ZN8gguf2spm6format14tokenizer_json7compose14post_processor28_$u7b$$u7b$closure$u7d$$u7d$17h*
+      .text.*_ZN8gguf2spm6format14tokenizer_json7compose14post_processor28_$u7b$$u7b$closure$u7d$$u7d$28_$u7b$$u7b$closure$u7d$$u7d$28_$u7b$$u7b$closure$u7d$$u7d$17h*
       .text.*_ZN8gguf2spm6format14tokenizer_json7compose6stages17h*
       .text.*_ZN8gguf2spm6format14tokenizer_json7compose8sequence17h*
       .text.*_ZN8gguf2spm6format3row4Plan8one_file17h*
@@ -370,7 +402,6 @@ SECTIONS {
       .text.*_ZN8gguf2spm6format4gguf4keys8charsmap17h*
       .text.*_ZN8gguf2spm6format4gguf4keys8embedded17h*
       .text.*_ZN8gguf2spm6format4gguf4read17h*
-      .text.*_ZN8gguf2spm6format4gguf5shard8is_later17h*
       .text.*_ZN8gguf2spm6format4gguf5value6Number10decode_all17h*
       .text.*_ZN8gguf2spm6format4gguf5value6Scalar5whole17h*
       .text.*_ZN8gguf2spm6format4gguf6cursor6Cursor5array17h*
@@ -392,7 +423,10 @@ SECTIONS {
       .text.*_ZN8gguf2spm6format4gguf6header6Header6string17h*
       .text.*_ZN8gguf2spm6format4gguf6header6Header9array_len17h*
       .text.*_ZN8gguf2spm6format6Format8for_path17h*
+      .text.*_ZN8gguf2spm6format6chunks6Chunks10many_lines17h*
       .text.*_ZN8gguf2spm6format6chunks6Chunks10many_lines28_$u7b$$u7b$closure$u7d$$u7d$17h*
+      .text.*_ZN8gguf2spm6format6chunks6Chunks5lines17h*
+      .text.*_ZN8gguf2spm6format6chunks6Chunks6finish17h*
       .text.*_ZN8gguf2spm6format6detect17h*
       .text.*_ZN8gguf2spm6format6extras6Extras3set17h*
       .text.*_ZN8gguf2spm6format6folder11class_steps65_$LT$impl$u20$gguf2spm..format..folder..side_files..SideFiles$GT$11check_class17h*
@@ -426,6 +460,7 @@ SECTIONS {
       .text.*_ZN8gguf2spm6source8location8Location7open_as17h*
       .text.*_ZN8gguf2spm6source8location8Location9file_name17h*
       .text.*_ZN8gguf2spm7finding12check_strict17h*
+      .text.*_ZN8gguf2spm7finding7Finding3new17h*
       .text.*_ZN8gguf2spm7restore13text_handling10infer_case17h*
       .text.*_ZN8gguf2spm7restore13text_handling12set_splitter17h*
       .text.*_ZN8gguf2spm7restore13text_handling15set_piece_rules17h*
@@ -473,30 +508,45 @@ SECTIONS {
       .text.*_ZN8gguf2spm9tokenizer12ChatTemplate7arrange17h*
       .text.*_ZN8gguf2spm9tokenizer5flaws13escape_spaces17h*
       .text.*_ZN8gguf2spm9tokenizer5flaws6retire17h*
+      .text.*_ZN8gguf2spm9tokenizer5ranks18merges_from_scores17h*
+      .text.*_ZN8gguf2spm9tokenizer5ranks6halves6Halves11push_merges17h*
+      .text.*_ZN8gguf2spm9tokenizer5ranks9merges_of17h*
       .text.*_ZN8gguf2spm9tokenizer5vocab4text9TokenText6packed13pack_bytewise17h*
+      .text.*_ZN8gguf2spm9tokenizer5vocab4text9TokenText7copy_to9copy_long17h*
       .text.*_ZN8gguf2spm9tokenizer5vocab4text9TokenText9append_to11append_long17h*
       .text.*_ZN8gguf2spm9tokenizer5vocab5Vocab10is_padding17h*
-      .text.*_ZN8gguf2spm9tokenizer5vocab5Vocab11lie_in_utf817h*
+      .text.*_ZN8gguf2spm9tokenizer5vocab5Vocab11spans_words17h*
       .text.*_ZN8gguf2spm9tokenizer5vocab5Vocab3str17h*
       .text.*_ZN8gguf2spm9tokenizer5vocab5Vocab7in_file17h*
       .text.*_ZN8gguf2spm9tokenizer5vocab5Vocab8describe17h*
       .text.*_ZN8gguf2spm9tokenizer5vocab5index5Index15with_duplicates17h*
-      .text.*_ZN8gguf2spm9tokenizer5vocab5index5Index4fill17h*
       .text.*_ZN8gguf2spm9tokenizer5vocab5index5Index6rename17h*
       .text.*_ZN8gguf2spm9tokenizer5vocab5index5Index9with_room17h*
+      .text.*_ZN8gguf2spm9tokenizer5vocab6joined51_$LT$impl$u20$gguf2spm..tokenizer..vocab..Vocab$GT$10join_block17h*
+      .text.*_ZN8gguf2spm9tokenizer5vocab6joined51_$LT$impl$u20$gguf2spm..tokenizer..vocab..Vocab$GT$4join17h*
       .text.*_ZN8gguf2spm9tokenizer6family47_$LT$impl$u20$gguf2spm..tokenizer..Pipeline$GT$6family17h*
+      .text.*_ZN8gguf2spm9tokenizer8charsmap8Charsmap11replacement17h*
+      .text.*_ZN8gguf2spm9tokenizer8charsmap8Charsmap12longest_rule17h*
+      .text.*_ZN8gguf2spm9tokenizer8charsmap8Charsmap15maps_characters17h*
+      .text.*_ZN8gguf2spm9tokenizer8charsmap8Charsmap18unifies_whitespace17h*
+      .text.*_ZN8gguf2spm9tokenizer8charsmap8Charsmap4step17h*
+      .text.*_ZN8gguf2spm9tokenizer8charsmap8Charsmap4unit17h*
+      .text.*_ZN8gguf2spm9tokenizer8charsmap8Charsmap5parse17h*
+      .text.*_ZN8indexmap3map25IndexMap$LT$K$C$V$C$S$GT$11insert_full17h*
       .text.*_ZN8indexmap3map25IndexMap$LT$K$C$V$C$S$GT$3get17h*
       .text.*_ZN8indexmap5inner17Core$LT$K$C$V$GT$11insert_full17h*
       .text.*_ZN8indexmap5inner17Core$LT$K$C$V$GT$7reserve17h*
       .text.*_ZN8simdutf814implementation3x8619validate_utf8_basic11get_fastest17h*
       .text.*_ZN8simdutf814implementation3x864avx219validate_utf8_basic17h*
       .text.*_ZN90_$LT$base64..engine..general_purpose..GeneralPurpose$u20$as$u20$base64..engine..Engine$GT$15internal_decode17h*
+      .text.*_ZN90_$LT$base64..engine..general_purpose..GeneralPurpose$u20$as$u20$base64..engine..Engine$GT$15internal_encode17h*
       .text.*_ZN92_$LT$gguf2spm..cli..overrides..Overrides$u20$as$u20$clap_builder..derive..FromArgMatches$GT$20from_arg_matches_mut17h*
       .text.*_ZN94_$LT$core..iter..adapters..flatten..FlatMap$LT$I$C$U$C$F$GT$$u20$as$u20$core..clone..Clone$GT$5clone17h*
       .text.*_ZN94_$LT$std..path..PathBuf$u20$as$u20$clap_builder..builder..value_parser..ValueParserFactory$GT$12value_parser17h*
       .text.*_ZN95_$LT$gguf2spm..format..sentencepiece..proto..TrainerSpec$u20$as$u20$prost..message..Message$GT$10encode_raw17h*
       .text.*_ZN95_$LT$gguf2spm..format..sentencepiece..proto..TrainerSpec$u20$as$u20$prost..message..Message$GT$11encoded_len17h*
       .text.*_ZN97_$LT$alloc..string..String$u20$as$u20$clap_builder..builder..value_parser..ValueParserFactory$GT$12value_parser17h*
+      .text.*_ZN97_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$alloc..vec..spec_extend..SpecExtend$LT$T$C$I$GT$$GT$11spec_extend17h*
       .text.*_ZN97_$LT$indexmap..map..IndexMap$LT$K$C$V$C$S$GT$$u20$as$u20$core..ops..index..Index$LT$$RF$Q$GT$$GT$5index17h*
       .text.*_ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$R$GT$$u20$as$u20$serde_core..de..Deserializer$GT$15deserialize_seq17h*
       .text.*_ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$R$GT$$u20$as$u20$serde_core..de..Deserializer$GT$15deserialize_str17h*
@@ -513,6 +563,114 @@ SECTIONS {
       .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$16with_capacity_in17h*
       .text.*_ZN9same_file6Handle7as_file17h*
       .text.*_ZN9same_file6Handle9from_file17h*
+    )
+  }
+  .text.encoding : {
+    *(
+      .text.*_ZN10rayon_core19current_num_threads17h*
+      .text.*_ZN10rayon_core26ThreadPoolBuilder$LT$S$GT$15get_num_threads17h*
+      .text.*_ZN10rayon_core3job25StackJob$LT$L$C$F$C$R$GT$10run_inline17h*
+      .text.*_ZN10rayon_core4join12join_context28_$u7b$$u7b$closure$u7d$$u7d$17h*
+      .text.*_ZN10rayon_core5latch9LockLatch14wait_and_reset17h*
+      .text.*_ZN10rayon_core5sleep5Sleep16wake_any_threads17h*
+      .text.*_ZN10rayon_core5sleep5Sleep20wake_specific_thread17h*
+      .text.*_ZN10rayon_core5sleep5Sleep5sleep17h*
+      .text.*_ZN10rayon_core8registry12WorkerThread15wait_until_cold17h*
+      .text.*_ZN10rayon_core8registry12WorkerThread9find_work17h*
+      .text.*_ZN10rayon_core8registry13ThreadBuilder3run17h*
+      .text.*_ZN10rayon_core8registry15global_registry17h*
+      .text.*_ZN10rayon_core8registry8Registry14in_worker_cold17h*
+      .text.*_ZN10rayon_core8registry8Registry26notify_worker_latch_is_set17h*
+      .text.*_ZN10rayon_core8registry8Registry3new17h*
+      .text.*_ZN10rayon_core8registry8Registry6inject17h*
+      .text.*_ZN117_$LT$rayon_core..registry..WorkerThread$u20$as$u20$core..convert..From$LT$rayon_core..registry..ThreadBuilder$GT$$GT$4from17h*
+      .text.*_ZN121_$LT$hashbrown..map..HashMap$LT$K$C$V$C$S$C$A$GT$$u20$as$u20$core..iter..traits..collect..Extend$LT$$LP$K$C$V$RP$$GT$$GT$6extend17h*
+      .text.*_ZN12clap_builder6parser11arg_matcher10ArgMatcher10subcommand17h*
+      .text.*_ZN12clap_builder6parser7matches11arg_matches10ArgMatches11contains_id17h*
+      .text.*_ZN12clap_builder6parser7matches11arg_matches10ArgMatches17remove_subcommand17h*
+      .text.*_ZN12clap_builder7builder7command7Command17_build_subcommand17h*
+      .text.*_ZN15crossbeam_deque5deque15Worker$LT$T$GT$3pop17h*
+      .text.*_ZN15crossbeam_deque5deque15Worker$LT$T$GT$8new_fifo17h*
+      .text.*_ZN15crossbeam_deque5deque15Worker$LT$T$GT$8new_lifo17h*
+      .text.*_ZN15crossbeam_deque5deque16Stealer$LT$T$GT$5steal17h*
+      .text.*_ZN15crossbeam_deque5deque17Injector$LT$T$GT$4push17h*
+      .text.*_ZN15crossbeam_deque5deque17Injector$LT$T$GT$5steal17h*
+      .text.*_ZN15crossbeam_epoch4sync9once_lock17OnceLock$LT$T$GT$10initialize17h*
+      .text.*_ZN15crossbeam_epoch7default11with_handle17h*
+      .text.*_ZN15crossbeam_epoch7default9collector17h*
+      .text.*_ZN15crossbeam_epoch8internal5Local8register17h*
+      .text.*_ZN15crossbeam_epoch8internal6Global11try_advance17h*
+      .text.*_ZN15crossbeam_epoch8internal6Global7collect17h*
+      .text.*_ZN15crossbeam_epoch9collector9Collector8register17h*
+      .text.*_ZN3std2io5impls70_$LT$impl$u20$std..io..Read$u20$for$u20$alloc..boxed..Box$LT$R$GT$$GT$8read_buf17h*
+      .text.*_ZN4core3ptr320drop_in_place$LT$rayon_core..job..JobResult$LT$$LP$rayon..iter..collect..consumer..CollectResult$LT$core..result..Result$LT$alloc..string..String$C$gguf2spm..error..Error$GT$$GT$$C$rayon..iter..collect..consumer..CollectResult$LT$core..result..Result$LT$alloc..string..String$C$gguf2spm..error..Error$GT$$GT$$RP$$GT$$GT$17h*
+      .text.*_ZN4core3ptr48drop_in_place$LT$gguf2spm..cli..encode..Args$GT$17h*
+      .text.*_ZN4core3ptr49drop_in_place$LT$gguf2spm..cli..convert..Args$GT$17h*
+      .text.*_ZN4core3ptr50drop_in_place$LT$rayon_core..ThreadPoolBuilder$GT$17h*
+      .text.*_ZN4core3ptr51drop_in_place$LT$gguf2spm..source..lines..Lines$GT$17h*
+      .text.*_ZN4core3ptr53drop_in_place$LT$rayon_core..ThreadPoolBuildError$GT$17h*
+      .text.*_ZN4core3ptr59drop_in_place$LT$gguf2spm..engine..sentencepiece..Specs$GT$17h*
+      .text.*_ZN4core3ptr66drop_in_place$LT$clap_builder..parser..arg_matcher..ArgMatcher$GT$17h*
+      .text.*_ZN4core3ptr67drop_in_place$LT$gguf2spm..engine..sentencepiece..SentencePiece$GT$17h*
+      .text.*_ZN4core3ptr89drop_in_place$LT$std..io..buffered..bufreader..BufReader$LT$std..io..stdio..Stdin$GT$$GT$17h*
+      .text.*_ZN4core3ptr90drop_in_place$LT$alloc..boxed..Box$LT$dyn$u20$std..io..Read$u2b$core..marker..Send$GT$$GT$17h*
+      .text.*_ZN4core4iter6traits8iterator8Iterator5unzip17h*
+      .text.*_ZN4core4iter8adapters3map12map_try_fold28_$u7b$$u7b$closure$u7d$$u7d$17h*
+      .text.*_ZN4core5slice4sort6shared9smallsort18small_sort_network17h*
+      .text.*_ZN5alloc11collections11binary_heap23BinaryHeap$LT$T$C$A$GT$3pop17h*
+      .text.*_ZN5alloc3str17join_generic_copy17h*
+      .text.*_ZN5bytes3buf8buf_impl3Buf13copy_to_bytes17h*
+      .text.*_ZN5bytes5bytes20promotable_even_drop17h*
+      .text.*_ZN5prost7message7Message6decode17h*
+      .text.*_ZN5prost8encoding7message5merge17h*
+      .text.*_ZN5prost8encoding93_$LT$impl$u20$prost..encoding..sealed..BytesAdapter$u20$for$u20$alloc..vec..Vec$LT$u8$GT$$GT$12replace_with17h*
+      .text.*_ZN5rayon4iter6extend91_$LT$impl$u20$rayon..iter..ParallelExtend$LT$T$GT$$u20$for$u20$alloc..vec..Vec$LT$T$GT$$GT$10par_extend17h*
+      .text.*_ZN5rayon4iter7collect21collect_with_consumer17h*
+      .text.*_ZN5rayon4iter8plumbing24bridge_producer_consumer6helper17h*
+      .text.*_ZN5rayon4iter8plumbing6Folder12consume_iter17h*
+      .text.*_ZN72_$LT$gguf2spm..tokenizer..vocab..Vocab$u20$as$u20$core..clone..Clone$GT$5clone17h*
+      .text.*_ZN73_$LT$rayon_core..latch..LockLatch$u20$as$u20$rayon_core..latch..Latch$GT$3set17h*
+      .text.*_ZN75_$LT$gguf2spm..cli..Command$u20$as$u20$clap_builder..derive..Subcommand$GT$14has_subcommand17h*
+      .text.*_ZN79_$LT$gguf2spm..cli..Command$u20$as$u20$clap_builder..derive..FromArgMatches$GT$20from_arg_matches_mut17h*
+      .text.*_ZN80_$LT$crossbeam_epoch..collector..Collector$u20$as$u20$core..default..Default$GT$7default17h*
+      .text.*_ZN82_$LT$std..io..buffered..bufreader..BufReader$LT$R$GT$$u20$as$u20$std..io..Read$GT$8read_buf17h*
+      .text.*_ZN83_$LT$rayon_core..job..StackJob$LT$L$C$F$C$R$GT$$u20$as$u20$rayon_core..job..Job$GT$7execute17h*
+      .text.*_ZN84_$LT$gguf2spm..cli..encode..Args$u20$as$u20$clap_builder..derive..FromArgMatches$GT$20from_arg_matches_mut17h*
+      .text.*_ZN88_$LT$rayon_core..registry..DefaultSpawn$u20$as$u20$rayon_core..registry..ThreadSpawn$GT$5spawn17h*
+      .text.*_ZN89_$LT$gguf2spm..source..lines..Lines$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
+      .text.*_ZN8gguf2spm3cli5codec5Codec4open17h*
+      .text.*_ZN8gguf2spm3cli5codec5Codec6answer17h*
+      .text.*_ZN8gguf2spm3cli6encode3run17h*
+      .text.*_ZN8gguf2spm3cli6encode3run28_$u7b$$u7b$closure$u7d$$u7d$17h*
+      .text.*_ZN8gguf2spm3cli6encode4show17h*
+      .text.*_ZN8gguf2spm3cli7console5print17h*
+      .text.*_ZN8gguf2spm3ops6encode7Encoder3new17h*
+      .text.*_ZN8gguf2spm3ops6encode7Encoder8wrapping17h*
+      .text.*_ZN8gguf2spm3ops7convert12approximated17h*
+      .text.*_ZN8gguf2spm6engine13sentencepiece10normalizer10Normalizer3new17h*
+      .text.*_ZN8gguf2spm6engine13sentencepiece10normalizer10Normalizer5apply17h*
+      .text.*_ZN8gguf2spm6engine13sentencepiece13SentencePiece17encode_normalized17h*
+      .text.*_ZN8gguf2spm6engine13sentencepiece13SentencePiece3new17h*
+      .text.*_ZN8gguf2spm6engine13sentencepiece13SentencePiece5piece17h*
+      .text.*_ZN8gguf2spm6engine13sentencepiece13SentencePiece8segments28_$u7b$$u7b$closure$u7d$$u7d$17h*
+      .text.*_ZN8gguf2spm6engine13sentencepiece3bpe6Merger4emit17h*
+      .text.*_ZN8gguf2spm6engine13sentencepiece4trie4Trie3new17h*
+      .text.*_ZN8gguf2spm6engine13sentencepiece5Specs5parse17h*
+      .text.*_ZN8gguf2spm6engine13sentencepiece7unigram7Unigram3new17h*
+      .text.*_ZN8gguf2spm6engine13sentencepiece9spec_text17h*
+      .text.*_ZN8gguf2spm6engine6Engine3new17h*
+      .text.*_ZN8gguf2spm6engine6Engine6encode17h*
+      .text.*_ZN8gguf2spm6source4text9open_text17h*
+      .text.*_ZN8gguf2spm6source5lines5Lines4open17h*
+      .text.*_ZN8gguf2spm6source5lines5Lines7arrived17h*
+      .text.*_ZN8gguf2spm8parallel12on_all_cores17h*
+      .text.*_ZN8gguf2spm9tokenizer5vocab5Vocab14lowest_scoring17h*
+      .text.*_ZN92_$LT$ExtendT$u20$as$u20$core..iter..traits..collect..default_extend..SpecExtend$LT$I$GT$$GT$6extend17h*
+      .text.*_ZN92_$LT$bytes..bytes..Bytes$u20$as$u20$core..convert..From$LT$alloc..vec..Vec$LT$u8$GT$$GT$$GT$4from17h*
+      .text.*_ZN95_$LT$gguf2spm..format..sentencepiece..proto..TrainerSpec$u20$as$u20$prost..message..Message$GT$11merge_field17h*
+      .text.*_ZN96_$LT$rayon..iter..collect..consumer..CollectResult$LT$T$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
+      .text.*_ZN98_$LT$gguf2spm..format..sentencepiece..proto..NormalizerSpec$u20$as$u20$prost..message..Message$GT$11merge_field17h*
+      .text.*_ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert17h*
     )
   }
 } INSERT AFTER .text;

@@ -1,10 +1,11 @@
-"""Writes src/code_order.ld, the linker script that puts the functions of a conversion side by side.
+"""Writes src/code_order.ld, the linker script that puts the functions that run together side by side.
 
-    python3 tools/order_code.py mistral.gguf qwen.gguf
+    python3 tools/order_code.py mistral.gguf t5.gguf qwen.gguf
 
 A conversion runs a twentieth of the command's code. Linux maps code in pieces of 64 KB or more, so where that
 twentieth is scattered, half of the code ends up in memory. This script converts the given models under valgrind and
-lists the functions that ran. A list that is out of date costs some memory and nothing else.
+lists the functions that ran. Those that only `encode` adds, with a SentencePiece model, get a list of their own.
+A list that is out of date costs some memory and nothing else.
 """
 
 import argparse
@@ -21,6 +22,7 @@ IDLE = ["clap_complete", "fancy_regex", "indicatif", "minijinja", "regex", "rust
 STANDARD = ["alloc-", "compiler_builtins-", "core-", "std"]
 # Names end in a hash, which differs from build to build.
 FUNCTION = re.compile(r"^fn=(_ZN\S+17h)[0-9a-f]{16}E", re.MULTILINE)
+LINES = "A line to encode, with ünusual 文字.\n" * 100
 
 SCRIPT = """\
 /* Written by tools/order_code.py, which says what it is for. */
@@ -29,7 +31,12 @@ SECTIONS {{
   .text.converting : {{
     *crt*.o(.text*) *(.text.main .text.*___rustc*) {standard}
     *(
-{functions}
+{converting}
+    )
+  }}
+  .text.encoding : {{
+    *(
+{encoding}
     )
   }}
 }} INSERT AFTER .text;
@@ -43,14 +50,16 @@ def build() -> str:
     return next(str(path) for line in lines if (path := json.loads(line).get("executable")))
 
 
-def functions_run(binary: str, model: Path, output: str) -> set[str]:
+def functions_run(*command: str | Path) -> set[str]:
     with tempfile.TemporaryDirectory() as folder:
-        calls = Path(folder, "calls")
         valgrind = ["valgrind", "--quiet", "--tool=callgrind", "--demangle=no", "--compress-strings=no"]
-        subprocess.run(
-            [*valgrind, f"--callgrind-out-file={calls}", binary, model, "-o", Path(folder, output)], check=True
-        )
-        return set(FUNCTION.findall(calls.read_text()))
+        arguments = [*valgrind, "--callgrind-out-file=calls", *command]
+        subprocess.run(arguments, cwd=folder, input=LINES.encode(), stdout=subprocess.DEVNULL, check=True)
+        return set(FUNCTION.findall(Path(folder, "calls").read_text()))
+
+
+def sections_of(functions: set[str]) -> str:
+    return "\n".join(f"      .text.*{name}*" for name in sorted(functions))
 
 
 def code_of(crates: list[str]) -> str:
@@ -59,14 +68,21 @@ def code_of(crates: list[str]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("sentencepiece", type=Path, help="a GGUF with a known SentencePiece vocabulary")
+    parser.add_argument("bpe", type=Path, help="a GGUF with a known SentencePiece BPE vocabulary")
+    parser.add_argument("unigram", type=Path, help="a GGUF with a known SentencePiece unigram vocabulary")
     parser.add_argument("byte_level", type=Path, help="a GGUF with a known byte-level BPE vocabulary")
     args = parser.parse_args()
-    binary = build()
-    conversions = [(args.sentencepiece, "tokenizer.model"), (args.byte_level, "tokenizer.json")]
-    names = sorted({name for model, output in conversions for name in functions_run(binary, model, output)})
-    functions = "\n".join(f"      .text.*{name}*" for name in names)
-    script = SCRIPT.format(idle=code_of(IDLE), standard=code_of(STANDARD), functions=functions)
+    binary, pieces = build(), [args.bpe.resolve(), args.unigram.resolve()]
+    conversions = [(model, output) for model in pieces for output in ("tokenizer.model", "tokenizer.json")]
+    conversions.append((args.byte_level.resolve(), "tokenizer.json"))
+    converting = {name for model, output in conversions for name in functions_run(binary, model, "-o", output)}
+    encoding = {name for model in pieces for name in functions_run(binary, "encode", model)} - converting
+    script = SCRIPT.format(
+        idle=code_of(IDLE),
+        standard=code_of(STANDARD),
+        converting=sections_of(converting),
+        encoding=sections_of(encoding),
+    )
     (ROOT / "src/code_order.ld").write_text(script)
 
 
