@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 const SCHEMA: &str = "proto/sentencepiece_model.proto";
-/// Puts the functions of a conversion side by side. tools/order_code.py writes it.
+/// Puts the functions of a conversion side by side, and those of `encode`. tools/order_code.py writes it.
 const CODE_ORDER: &str = "src/code_order.ld";
 /// Shrinks the table of addresses that the loader reads from 1 MB to 12 KB. It needs glibc 2.36.
 const PACK_RELOCATIONS: &str = "-Wl,-z,pack-relative-relocs";
