@@ -17,7 +17,8 @@ class Tokenizer:
     """The tokenizer of an input. It owns its bytes, so the file may change or go afterwards.
 
     `engine` is the library that encodes. The default is the one that the tokenizer was made for.
-    "sentencepiece" spells special tokens in a text out, and "tokenizers" matches them.
+    Special tokens in a text are matched, unless the input is a tokenizer.model or `engine` is
+    "sentencepiece", which spells them out.
     """
 
     __module__ = "gguf2spm"

@@ -12,12 +12,14 @@ use crate::options::Library;
 use crate::output::Destination;
 
 impl Tokenizer {
-    /// Loads it into `library`, or into the one that it was made for.
+    /// Loads it into `library`, or into the one that it was made for. With `None`, a GGUF's special tokens are
+    /// matched in a text.
     ///
     /// ```
     /// let encoder = gguf2spm::Tokenizer::open("testdata/llama.gguf")?.encoder(None)?;
     /// assert_eq!(encoder.encode("the sea")?, [262, 269, 334]);
     /// assert_eq!(encoder.wrapping(true, false)?.encode_batch(&["the", "sea"])?, [vec![1, 262], vec![1, 269, 334]]);
+    /// assert_eq!(encoder.encode("the</s>sea")?, [262, 2, 269, 334]);
     /// assert_eq!(encoder.decode(&[262, 269, 334])?, "the sea");
     /// # Ok::<(), gguf2spm::Error>(())
     /// ```

@@ -16,7 +16,8 @@ use crate::source::Lines;
 
 #[derive(clap::Args)]
 pub(super) struct CodecArgs {
-    /// The library to run [default: the one that the tokenizer was made for]
+    /// The library to run; sentencepiece spells special tokens out [default: the one that the tokenizer was made for,
+    /// and for any GGUF special tokens are matched]
     #[arg(long, value_name = "LIBRARY", ignore_case = true, value_parser = parsed::<Library>(&Library::ALL.map(Library::name)))]
     pub(super) engine: Option<Library>,
     #[command(flatten)]

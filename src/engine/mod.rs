@@ -4,11 +4,13 @@
 mod guard;
 mod huggingface;
 mod sentencepiece;
+mod special_tokens;
 
 #[cfg(feature = "cli")]
 pub(crate) use guard::is_guarded;
 pub(crate) use huggingface::Tokenizers;
 pub(crate) use sentencepiece::SentencePiece;
+pub(crate) use special_tokens::SpecialTokens;
 
 use crate::error::Result;
 use crate::format::Reading;
@@ -50,6 +52,21 @@ impl Engine {
         })
     }
 
+    /// Like [`encode`](Self::encode), but SentencePiece also matches `special`, if there is one.
+    pub(crate) fn encode_with(&self, special: Option<&SpecialTokens>, text: &str) -> Result<Vec<Id>> {
+        match (self, special) {
+            (Self::SentencePiece(engine), Some(special)) => special.encode(engine, text),
+            _ => self.encode(text),
+        }
+    }
+
+    pub(crate) fn decode_with(&self, special: Option<&SpecialTokens>, ids: &[Id]) -> Result<String> {
+        match (self, special) {
+            (Self::SentencePiece(engine), Some(special)) => special.decode(engine, ids),
+            _ => self.decode(ids),
+        }
+    }
+
     /// Without BOS, EOS, truncation or padding.
     pub(crate) fn encode(&self, text: &str) -> Result<Vec<Id>> {
         match self {
@@ -60,7 +77,7 @@ impl Engine {
 
     pub(crate) fn decode(&self, ids: &[Id]) -> Result<String> {
         match self {
-            Self::SentencePiece(engine) => engine.decode(ids),
+            Self::SentencePiece(engine) => engine.decode(ids, |_| None),
             Self::Tokenizers(engine) => engine.decode(ids),
         }
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::convert::approximated;
-use crate::engine::{Engine, own_library};
+use crate::engine::{Engine, SpecialTokens, own_library};
 use crate::error::{Error, Result};
 use crate::finding::Finding;
 use crate::format::Format;
@@ -17,6 +17,8 @@ use crate::parallel::on_all_cores;
 use crate::tokenizer::{Id, Role, Roles, Vocab};
 
 /// Runs a tokenizer: the very file that a conversion writes, in the library that it is for.
+///
+/// Special tokens in a text are matched, unless the input is a `tokenizer.model` or [`Library::SentencePiece`] is named.
 ///
 /// [`Tokenizer::encoder`](crate::Tokenizer::encoder) makes one. Clones share the loaded library.
 #[derive(Clone)]
@@ -29,6 +31,8 @@ pub struct Encoder {
 struct Loaded {
     name: String,
     engine: Engine,
+    /// What is matched in a text before SentencePiece sees it.
+    special: Option<SpecialTokens>,
     vocab: Vocab,
     roles: Roles,
     /// The special tokens that the other library would match in a text, and this one does not.
@@ -40,23 +44,32 @@ struct Loaded {
 impl Encoder {
     pub(crate) fn new(input: &Input, library: Option<Library>) -> Result<Self> {
         let input = &*approximated(input)?;
-        let library = library.or(own_library(&input.main)).unwrap_or(Library::SentencePiece);
+        // A SentencePiece model in a GGUF is made for neither library. It gets the special tokens of
+        // tokenizers, and our faster SentencePiece for the text between them.
+        let (library, matches_special) = match library.or(own_library(&input.main)) {
+            Some(library) => (library, false),
+            None if SpecialTokens::can_match(&input.main.pipeline) => (Library::SentencePiece, true),
+            None => (Library::Tokenizers, false),
+        };
         let format = match library {
             Library::SentencePiece => Format::SentencePiece,
             Library::Tokenizers => Format::Json,
         };
         let (output, reading) = (Output::new(input, format)?, input.reading(format));
         output.check_strict()?;
+        let in_input = |error: Error| error.in_file(&input.name);
         let loaded = Loaded {
             name: input.name.clone(),
-            engine: Engine::new(reading, library).map_err(|error| error.in_file(&input.name))?,
+            engine: Engine::new(reading, library).map_err(in_input)?,
+            special: matches_special.then(|| SpecialTokens::new(&reading.pipeline)).transpose().map_err(in_input)?,
             vocab: reading.pipeline.vocab.clone(),
             roles: reading.pipeline.roles,
             #[cfg(feature = "cli")]
             unmatched: {
                 let special = reading.pipeline.added.iter().filter(|added| added.special).map(|added| added.id);
                 let is_matched = |id| reading.pipeline.vocab.kind(id) == crate::tokenizer::Kind::UserDefined;
-                special.filter(|&id| library == Library::SentencePiece && !is_matched(id)).collect()
+                let spells_out = library == Library::SentencePiece && !matches_special;
+                special.filter(|&id| spells_out && !is_matched(id)).collect()
             },
             findings: output.findings,
         };
@@ -91,7 +104,8 @@ impl Encoder {
     ///
     /// If the library fails on the text, or the text is past a limit.
     pub fn encode(&self, text: &str) -> Result<Vec<u32>, Error> {
-        Ok(self.bos.into_iter().chain(self.loaded.engine.encode(text)?).chain(self.eos).collect())
+        let ids = self.loaded.engine.encode_with(self.loaded.special.as_ref(), text)?;
+        Ok(self.bos.into_iter().chain(ids).chain(self.eos).collect())
     }
 
     /// The ids of each text, worked out on all cores.
@@ -110,7 +124,7 @@ impl Encoder {
     /// If an id is no token.
     pub fn decode(&self, ids: &[u32]) -> Result<String, Error> {
         ids.iter().try_for_each(|&id| self.loaded.vocab.check_id(id.into()).map(drop))?;
-        self.loaded.engine.decode(ids)
+        self.loaded.engine.decode_with(self.loaded.special.as_ref(), ids)
     }
 
     /// A special token in `text` that this library encodes as ordinary text.

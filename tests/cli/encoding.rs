@@ -1,5 +1,6 @@
 //! `encode` and `decode`.
 
+use crate::support::gguf::{CONTROL, Gguf};
 use crate::support::judge::expected_ids;
 use crate::support::{Folder, testdata};
 
@@ -37,7 +38,10 @@ fn bos_eos_pieces_and_the_engine_are_asked_for() {
         folder.run(&["encode", &llama, "the", "--bos", "--eos", "--pieces"]).text(),
         format!("1=\"<s>\" {the}=\"▁the\" 2=\"</s>\"\n")
     );
-    assert_ne!(folder.run(&["encode", &llama, "</s>"]).ok().text(), "2\n");
+    assert_eq!(folder.run(&["encode", &llama, "</s>"]).ok().text(), "2\n");
+    let spelled_out = folder.run(&["encode", &testdata("llama.model"), "</s>"]).ok();
+    assert_ne!(spelled_out.text(), "2\n");
+    assert_eq!(folder.run(&["encode", &llama, "</s>", "--engine", "sentencepiece"]).text(), spelled_out.text());
     assert_eq!(folder.run(&["encode", &llama, "</s>", "--engine", "tokenizers"]).text(), "2\n");
     folder.run(&["encode", &testdata("t5.gguf"), "a", "--bos"]).exits(1).says("no bos token");
     folder.pipe(&["encode", &llama], b"fine\n\xff\n").exits(1).says("standard input, line 2: it is not UTF-8");
@@ -91,8 +95,11 @@ fn a_terminal_gets_hints_at_two_common_mistakes() {
     folder.write("notes.txt", "text");
     let shown = |rest: &[&str]| crate::support::terminal::shown(folder.command(&[&["encode", &llama], rest].concat()));
     assert!(shown(&["notes.txt"]).contains("`gguf2spm count` reads the file"));
-    assert!(shown(&["the end</s>"]).contains("spells the special token \"</s>\" out; --engine tokenizers"));
-    for silent in [&["other.txt"][..], &["notes.txt", "-q"], &["</s>", "--engine", "tokenizers"]] {
+    assert!(
+        shown(&["the end</s>", "--engine", "sentencepiece"])
+            .contains("spells the special token \"</s>\" out; --engine tokenizers")
+    );
+    for silent in [&["other.txt"][..], &["notes.txt", "-q"], &["</s>"], &["</s>", "--engine", "tokenizers"]] {
         assert_eq!(shown(silent), "");
     }
     for text in ["notes.txt", "</s>"] {
@@ -129,4 +136,51 @@ fn many_lines_keep_their_order_up_to_the_first_bad_one() {
     };
     let ids = run("encode", &[lines.as_bytes(), b"\xff\nmore\n"].concat());
     assert!(run("decode", &[&ids[..], b"x\n5\ny\n"].concat()) == lines.as_bytes());
+}
+
+/// The llama model as a Phi-3, whose special tokens take in the whitespace after them.
+fn stripping_model() -> Vec<u8> {
+    let model = Gguf::llama().key("general.architecture", "phi3").key("general.name", "Phi3");
+    ["<|user|>", "<|end|>", "<|end|>!"].iter().fold(model, |model, text| model.token(text, -1000.0, CONTROL)).bytes()
+}
+
+#[test]
+fn special_tokens_get_the_ids_that_tokenizers_gives() {
+    let parts = ["<s>", "</s>", "<unk>", "<pad>", "<|user|>", "<|end|>", "!", "<", " ", "  ", "\t", "the", "sea", "é"];
+    // Every sequence of three parts.
+    let lines: Vec<String> =
+        parts.iter().flat_map(|a| parts.iter().flat_map(move |b| parts.map(|c| format!("{a}{b}{c}")))).collect();
+    let folder = Folder::new();
+    folder.write("phi3.gguf", stripping_model());
+    for model in [&testdata("llama.gguf"), &testdata("t5.gguf"), "phi3.gguf"] {
+        let library = tokenizers::Tokenizer::from_bytes(folder.run(&[model, "--to", "json", "-o", "-"]).ok().stdout);
+        let library = library.unwrap();
+        let expected = |text: &str| library.encode_fast(text, false).unwrap().get_ids().to_vec();
+        let run = folder.pipe(&["encode", model], lines.join("\n").as_bytes()).ok();
+        assert_eq!(run.text().lines().count(), lines.len());
+        for (line, ids) in lines.iter().zip(run.text().lines()) {
+            assert_eq!(ids, spaced(&expected(line)), "{model}: {line:?}");
+        }
+        // `count` cuts this into windows. The first ends inside a special token, and the second in the spaces after one.
+        let text = format!(
+            "{:.65533}<|end|>{:.64000}<|user|>{}the",
+            lines.join("").replace('é', "e").repeat(2),
+            "the sea ".repeat(8000),
+            " ".repeat(3000)
+        );
+        let count = folder.write("long.txt", &text).run(&["count", model, "long.txt"]).ok();
+        assert_eq!(count.text(), format!("{} long.txt\n", expected(&text).len()), "{model}");
+    }
+    assert_eq!(folder.run(&["encode", "phi3.gguf", "<|user|>\nthe<|end|>\n"]).text(), "700 262 701\n");
+}
+
+#[test]
+fn special_tokens_are_decoded_except_those_around_the_text() {
+    let folder = Folder::new();
+    folder.write("m.gguf", stripping_model());
+    let decode = |rest: &[&str]| folder.run(&[&["decode", "m.gguf"], rest].concat()).ok().text().to_owned();
+    assert_eq!(decode(&["700 262 2 701"]), "<|user|> the</s><|end|>\n");
+    assert_eq!(decode(&["700 262 2 701", "--engine", "tokenizers"]), "<|user|> the</s><|end|>\n");
+    assert_eq!(decode(&["700 262 2 701", "--engine", "sentencepiece"]), "the\n");
+    assert_eq!(decode(&["1 262 2"]), "the\n");
 }

@@ -41,6 +41,8 @@ def test_a_tokenizer_keeps_its_engine_and_a_hyphen_is_a_file(testdata, tmp_path,
     (tmp_path / "-").write_text("</s>")
     tokenizer = gguf2spm.Tokenizer(testdata / "llama.gguf", engine="tokenizers")
     assert gguf2spm.count(tokenizer, "-")["total"] == 1
+    assert gguf2spm.count(testdata / "llama.gguf", "-")["total"] == 1
+    assert gguf2spm.count(gguf2spm.Tokenizer(testdata / "llama.gguf", engine="sentencepiece"), "-")["total"] > 1
     assert gguf2spm.count(tokenizer, "-", engine="sentencepiece")["total"] > 1
     with pytest.raises(FileNotFoundError):
         gguf2spm.count(tokenizer, "absent")

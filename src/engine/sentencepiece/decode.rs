@@ -5,13 +5,22 @@ use crate::error::Result;
 use crate::tokenizer::{Id, Kind, SPACE};
 
 impl SentencePiece {
-    /// Ids beyond the model are special tokens, which decode to nothing.
-    pub(in crate::engine) fn decode(&self, ids: &[Id]) -> Result<String> {
+    /// `special` gives the text of the special tokens that are to show. Any other decodes to nothing,
+    /// as do ids beyond the model.
+    pub(in crate::engine) fn decode<'a>(&self, ids: &[Id], special: impl Fn(Id) -> Option<&'a str>) -> Result<String> {
         let (vocab, normalizer) = (&self.vocab, &self.specs.normalizer);
         let (mut text, mut bytes) = (String::new(), Vec::new());
         // The space that normalizing put first is dropped. Where it removes extra spaces, so are any further ones.
         let mut drops_space = normalizer.adds_space || normalizer.removes_extra_spaces;
-        for &id in ids.iter().filter(|&id| vocab.ids().contains(id)) {
+        for &id in ids {
+            if let Some(special) = special(id) {
+                append_bytes(&mut text, &mut bytes);
+                text += special;
+                continue;
+            }
+            if !vocab.ids().contains(&id) {
+                continue;
+            }
             if vocab.kind(id) == Kind::Byte {
                 bytes.extend(vocab.byte_value(id));
                 continue;
