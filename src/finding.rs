@@ -89,6 +89,7 @@ codes! {
     StripRestored => "strip-restored",
     TekkenVersionAssumed => "tekken-version-assumed",
     TemplateIsName => "template-is-name",
+    TemplateNotRendered => "template-not-rendered",
     TokenRetired => "token-retired",
     #[cfg_attr(not(feature = "engines"), expect(dead_code))]
     TokensLeftOut => "tokens-left-out",

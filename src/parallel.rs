@@ -10,6 +10,8 @@ use std::{iter, panic, thread};
 pub(crate) const WORTH_A_THREAD: usize = 60_000;
 /// How many finished blocks each thread may hold.
 const BLOCKS_AHEAD: usize = 4;
+/// What helps when a thread does not start.
+pub(crate) const MORE_RESOURCES: &str = "raise the limit on memory or on processes";
 
 /// Runs both jobs, side by side if `items` are many and a thread is to be had.
 pub(crate) fn both<A: Send, B>(items: usize, first: impl Fn() -> A + Sync, second: impl FnOnce() -> B) -> (A, B) {
@@ -62,16 +64,27 @@ pub(crate) fn in_blocks<T: Send, E>(
     })
 }
 
-/// Runs a job that uses rayon. A forked process, such as a worker of Python's multiprocessing, inherits
-/// rayon's pool without its threads and would wait for them forever, so it gets a pool for each job.
+/// Runs a job that uses rayon, which by itself panics if its threads cannot start.
+///
+/// A forked process, such as a worker of Python's multiprocessing, inherits rayon's global pool without its
+/// threads and would wait for them forever, so it gets a pool for each job.
 #[cfg(feature = "engines")]
 pub(crate) fn on_all_cores<T: Send>(job: impl FnOnce() -> crate::error::Result<T> + Send) -> crate::error::Result<T> {
-    static FIRST_PROCESS: std::sync::OnceLock<u32> = std::sync::OnceLock::new();
-    if *FIRST_PROCESS.get_or_init(std::process::id) == std::process::id() {
+    use std::error::Error as _;
+    use std::sync::OnceLock;
+
+    use rayon::ThreadPoolBuilder;
+
+    static FIRST_PROCESS: OnceLock<u32> = OnceLock::new();
+    static HAS_GLOBAL_POOL: OnceLock<bool> = OnceLock::new();
+    // An error without a source only says that the pool was started before.
+    let start = || ThreadPoolBuilder::new().build_global().err().is_none_or(|error| error.source().is_none());
+    let is_first = *FIRST_PROCESS.get_or_init(std::process::id) == std::process::id();
+    if is_first && (rayon::current_thread_index().is_some() || *HAS_GLOBAL_POOL.get_or_init(start)) {
         return job();
     }
-    let failure = |error| crate::Error::io(format!("cannot start threads: {error}"), "run fewer processes at once");
-    rayon::ThreadPoolBuilder::new().build().map_err(failure)?.install(job)
+    let failure = |error| crate::Error::io(format!("cannot start threads: {error}"), MORE_RESOURCES);
+    ThreadPoolBuilder::new().build().map_err(failure)?.install(job)
 }
 
 #[cfg(test)]

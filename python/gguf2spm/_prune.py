@@ -26,15 +26,17 @@ def prune(
     keep_tokens: Iterable[str] = (),
     exact: bool = False,
     corpus_files: Path | Iterable[Path] = (),
-    whole_files: bool = False,
-    keep_template: bool = False,
+    jsonl: str | None = None,
+    whole_files: bool = True,
+    keep_template: bool = True,
     **overrides: Unpack[Overrides],
 ) -> list[int]:
     """Writes a smaller vocabulary under which each text of `corpus` gets the same tokens as before.
 
     Returns the map: for each new id, the old one. The corpus is read once, as it is needed, and each
-    text is encoded as it is, line breaks included. `corpus_files` is the command's --corpus, and the
-    other arguments are its flags. With a GGUF as output, a model is written whole, its tensors cut to fit.
+    text is encoded as it is, line breaks included. `corpus_files` is the command's --corpus, `jsonl`
+    names the field with the text if they are JSON Lines, and the other arguments are the command's flags.
+    With a GGUF as output, a model is written whole, its tensors cut to fit.
     """
     tokenizer = native_of(input, overrides)
     settings = {
@@ -45,6 +47,7 @@ def prune(
         "keep_tokens": list(each_text(keep_tokens, "keep_tokens")),
         "exact": exact,
         "corpus_files": [corpus_files] if isinstance(corpus_files, (str, PathLike)) else list(corpus_files),
+        "jsonl": jsonl,
         "whole_files": whole_files,
         "keep_template": keep_template,
     }

@@ -9,6 +9,11 @@ use crate::convert::{Warnings, parse, warnings};
 use crate::tokenizer::Tokenizer;
 use crate::work::Work;
 
+/// The Rust library takes a text file called `-` for standard input. In Python it is an ordinary file name.
+pub(crate) fn as_files(paths: Vec<PathBuf>) -> Vec<PathBuf> {
+    paths.into_iter().map(|path| if path.as_os_str() == "-" { Path::new(".").join(path) } else { path }).collect()
+}
+
 /// Returns the JSON report.
 #[pyfunction]
 pub(crate) fn count(
@@ -20,8 +25,7 @@ pub(crate) fn count(
 ) -> PyResult<(String, Warnings)> {
     let (tokenizer, mut options) = (tokenizer.0.clone(), CountOptions::default());
     (options.jsonl, options.library) = (jsonl, parse(engine)?);
-    // In Python, `-` is an ordinary file name.
-    let files = files.into_iter().map(|path| if path.as_os_str() == "-" { Path::new(".").join(path) } else { path });
+    let files = as_files(files);
     let counts = Work::start(options.cancel.clone(), move || tokenizer.count(files, &options))?.finish(py)?;
     Ok((counts.to_json(), warnings(&counts.findings)))
 }

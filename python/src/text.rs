@@ -9,6 +9,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyIterator;
 
 use crate::convert::{Warnings, parse, raise, warnings};
+use crate::count::as_files;
 use crate::tokenizer::Tokenizer;
 use crate::work::Work;
 
@@ -94,6 +95,7 @@ pub(crate) struct PruneSettings {
     keep_tokens: Vec<String>,
     exact: bool,
     corpus_files: Vec<PathBuf>,
+    jsonl: Option<String>,
     whole_files: bool,
     keep_template: bool,
 }
@@ -111,7 +113,7 @@ pub(crate) fn prune(
     (options.min_count, options.size, options.exact) = (settings.min_count, settings.size, settings.exact);
     (options.keep_ids, options.keep_tokens) = (settings.keep_ids, settings.keep_tokens);
     (options.whole_files, options.keep_template) = (settings.whole_files, settings.keep_template);
-    options.corpus_files = settings.corpus_files;
+    (options.corpus_files, options.jsonl) = (as_files(settings.corpus_files), settings.jsonl);
 
     let (sender, chunks) = mpsc::sync_channel::<Vec<String>>(4);
     let cancel = options.cancel.clone();

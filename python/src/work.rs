@@ -27,7 +27,9 @@ impl<T: Send + 'static> Work<T> {
         job: impl FnOnce() -> Result<T, gguf2spm::Error> + Send + 'static,
     ) -> PyResult<Self> {
         let (sender, result) = mpsc::channel();
-        thread::Builder::new().spawn(move || drop(sender.send(job())))?;
+        thread::Builder::new().spawn(move || drop(sender.send(job()))).map_err(|error| {
+            Error::new_err(format!("cannot start a thread: {error}; raise the limit on memory or on processes"))
+        })?;
         Ok(Self { result: Mutex::new(result), cancel })
     }
 

@@ -67,7 +67,7 @@ fn readable(summary: &Summary) -> String {
                 .map(|(role, id)| format!("{:<5}{id} {}", role.name(), quoted(vocab.text(id))))
                 .collect(),
         ),
-        ("stop tokens", summary.input.main.stop_tokens().into_iter().map(token).collect()),
+        ("stop tokens", summary.stop_tokens.iter().copied().map(token).collect()),
         (
             "fill in middle",
             summary.input.main.fill_tokens().into_iter().map(|(role, id)| format!("{role} {}", token(id))).collect(),

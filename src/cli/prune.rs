@@ -3,7 +3,8 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::ArgGroup;
+use clap::builder::BoolishValueParser;
+use clap::{ArgAction, ArgGroup};
 
 use super::destination::{check_destination, destination, is_stdout, written};
 use super::fix::writing_bar;
@@ -19,6 +20,7 @@ const EXAMPLES: &str = "\
 Examples:
   gguf2spm prune model.gguf --corpus train.txt -o small/tokenizer.json --map small/ids.json
   gguf2spm prune tokenizer.model --corpus a.txt b.txt --size 8000 -o small.model
+  gguf2spm prune model.gguf --corpus train.jsonl --jsonl text --to hf -o small
   gguf2spm prune model.gguf --corpus train.txt -o small.gguf    the whole model, with its tensors cut to fit
 
 Special and added tokens, byte tokens, and the tokens that kept ones are merged from are always kept.";
@@ -38,14 +40,19 @@ pub(super) struct Args {
     /// Write a JSON array that has, for each new id, the old one
     #[arg(long, value_name = "FILE")]
     map: Option<PathBuf>,
-    /// Keep the tokens of these UTF-8 files, encoded line by line
+    /// Keep the tokens of these UTF-8 files, whole and line by line; - for standard input
     #[arg(long, value_name = "FILE", num_args = 1.., group = "keep", help_heading = KEEP)]
     corpus: Vec<PathBuf>,
-    /// Also keep the corpus's tokens that span line breaks; always on for a GGUF output
-    #[arg(long, requires = "corpus", help_heading = KEEP)]
+    /// Read the corpus as JSON Lines, and take this field of each record for a text
+    #[arg(long, value_name = "FIELD", requires = "corpus", help_heading = KEEP)]
+    jsonl: Option<String>,
+    /// Keep the corpus's tokens that span line breaks
+    #[arg(long, value_name = "BOOL", default_value_t = true, default_missing_value = "true", num_args = 0..=1, require_equals = true)]
+    #[arg(action = ArgAction::Set, value_parser = BoolishValueParser::new(), hide_possible_values = true, help_heading = KEEP)]
     whole_files: bool,
-    /// Also keep the tokens of the chat template's own text; always on for a GGUF output
-    #[arg(long, help_heading = KEEP)]
+    /// Keep the tokens of the chat template's own text, if there is one
+    #[arg(long, value_name = "BOOL", default_value_t = true, default_missing_value = "true", num_args = 0..=1, require_equals = true)]
+    #[arg(action = ArgAction::Set, value_parser = BoolishValueParser::new(), hide_possible_values = true, help_heading = KEEP)]
     keep_template: bool,
     /// Keep only the corpus's tokens that occur N times or more
     #[arg(long, value_name = "N", requires = "corpus", value_parser = clap::value_parser!(u64).range(1..), help_heading = KEEP)]
@@ -78,6 +85,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
         (args.common.open(&args.input)?, args.common.console.reading_bar("reading the corpus", &args.corpus));
     let options = PruneOptions {
         corpus_files: args.corpus,
+        jsonl: args.jsonl,
         min_count: args.min_count,
         size: args.size,
         id_files: args.keep_ids,
@@ -107,9 +115,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
         (pruned.dropped_from_template, "the chat template's own text has", "--keep-template"),
     ] {
         if count > 0 {
-            args.common
-                .console
-                .summary(format!("dropped {} that {what}; {flag} keeps such tokens", counted(count, "token")));
+            args.common.console.summary(format!("{flag}=false dropped {} that {what}", counted(count, "token")));
         }
     }
     Ok(SUCCESS)

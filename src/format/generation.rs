@@ -1,8 +1,9 @@
 //! The tokens that a program needs to generate with a model. They decide no id of any text.
 
 use super::{Extra, Reading};
+use crate::finding::{Code, Finding};
 use crate::known::token_names::{FILL_ROLES, NO_STOP_BESIDE, STOPS};
-use crate::template::closing_text;
+use crate::template::{Failure, Template};
 use crate::tokenizer::{ChatTemplate, Id, Pipeline, Role};
 
 /// What the input states about them.
@@ -26,7 +27,8 @@ impl Extra for StatedGeneration {
 
 impl Reading {
     /// Every token that ends a generation, in id order. An encoder such as BERT has none.
-    pub(crate) fn stop_tokens(&self) -> Vec<Id> {
+    /// If the chat template cannot tell its own, `findings` gets a warning.
+    pub(crate) fn stop_tokens(&self, findings: &mut Vec<Finding>) -> Vec<Id> {
         let (pipeline, stated) = (&self.pipeline, self.extras.get::<StatedGeneration>());
         if pipeline.model.is_wordpiece() {
             return Vec::new();
@@ -39,7 +41,14 @@ impl Reading {
             let names = STOPS.iter().filter(|&&name| name != ambiguous || added_named(pipeline, sign).is_none());
             stops.extend(names.filter_map(|name| added_named(pipeline, name)));
         }
-        stops.extend(closing_token(pipeline));
+        match closing_token(pipeline) {
+            Ok(token) => stops.extend(token),
+            Err(failure) => {
+                let message =
+                    format!("a stop token may be missing, because the chat template was not rendered: {failure}");
+                findings.push(Finding::warning(Code::TemplateNotRendered, message));
+            }
+        }
         stops.sort_unstable();
         stops.dedup();
         stops
@@ -61,12 +70,15 @@ fn added_named(pipeline: &Pipeline, name: &str) -> Option<Id> {
 }
 
 /// The token with which the chat template ends a final assistant turn.
-fn closing_token(pipeline: &Pipeline) -> Option<Id> {
-    let template = pipeline.chat_templates.first().filter(|template| template.name == ChatTemplate::DEFAULT)?;
+fn closing_token(pipeline: &Pipeline) -> Result<Option<Id>, Failure> {
+    // A text that never reads `messages`, such as the name of one of llama.cpp's own templates, ends no turn.
+    let is_default =
+        |template: &&ChatTemplate| template.name == ChatTemplate::DEFAULT && template.text.contains("messages");
+    let Some(template) = pipeline.chat_templates.first().filter(is_default) else { return Ok(None) };
     let [bos, eos] =
         [Role::Bos, Role::Eos].map(|role| pipeline.roles.get(role).map_or("", |id| pipeline.vocab.str(id)));
-    let closing = closing_text(&template.text, bos, eos)?;
+    let closing = Template { source: &template.text, bos, eos }.closing_text()?;
     let markers = pipeline.added.iter().map(|added| added.id).chain(pipeline.unlisted_markers());
     let opening = markers.filter(|&id| closing.trim_start().as_bytes().starts_with(pipeline.vocab.text(id)));
-    opening.max_by_key(|&id| pipeline.vocab.text(id).len())
+    Ok(opening.max_by_key(|&id| pipeline.vocab.text(id).len()))
 }

@@ -8,11 +8,12 @@ use crate::fingerprint::fingerprint;
 use crate::format::{Format, Reading, tiktoken};
 use crate::input::Input;
 use crate::output::Output;
-use crate::tokenizer::{Family, Kind, Splitter};
+use crate::tokenizer::{Family, Id, Kind, Splitter};
 
 pub(crate) struct Summary<'a> {
     pub(crate) input: &'a Input,
     pub(crate) fingerprint: String,
+    pub(crate) stop_tokens: Vec<Id>,
     /// For each format, the findings that it adds or why it is not possible.
     pub(crate) outputs: Vec<(Format, Result<Vec<Finding>>)>,
     /// Those of the input and of every possible output that is [`GENERAL`].
@@ -26,6 +27,7 @@ const GENERAL: [Format; 3] = [Format::SentencePiece, Format::Json, Format::Folde
 impl<'a> Summary<'a> {
     pub(crate) fn of(input: &'a Input) -> Self {
         let mut findings = input.main.findings.clone();
+        let stop_tokens = input.main.stop_tokens(&mut findings);
         let mut try_format = |format| {
             let mut own = Output::new(input, format)?.findings;
             own.retain(|finding| !input.main.findings.contains(finding));
@@ -37,7 +39,7 @@ impl<'a> Summary<'a> {
             Ok(own)
         };
         let outputs = Format::ALL.iter().map(|&format| (format, try_format(format))).collect();
-        Self { input, fingerprint: fingerprint(&input.main), outputs, findings }
+        Self { input, fingerprint: fingerprint(&input.main), stop_tokens, outputs, findings }
     }
 
     pub(crate) fn to_json(&self) -> Value {
@@ -62,7 +64,7 @@ impl<'a> Summary<'a> {
             "token_types": Value::from_iter(Kind::ALL.map(|kind| (kind.name(), vocab.ids_of(kind).count()))),
             "merges": pipeline.model.merges().map(|merges| merges.list.len()),
             "special_tokens": Value::from_iter(special),
-            "stop_tokens": Value::from_iter(self.input.main.stop_tokens().into_iter().map(token)),
+            "stop_tokens": Value::from_iter(self.stop_tokens.iter().copied().map(token)),
             "fill_in_the_middle": Value::from_iter(self.input.main.fill_tokens().into_iter().map(|(role, id)| (role, token(id)))),
             "text_handling": text_handling(&self.input.main),
             "max_length": pipeline.max_length,

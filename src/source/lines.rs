@@ -20,7 +20,7 @@ pub(crate) struct Lines {
     keeps_ends: bool,
 }
 
-/// Consecutive lines of one file, or texts of one list.
+/// Consecutive lines of one file.
 pub(crate) struct Chunk {
     pub(crate) lines: Vec<String>,
     pub(crate) bytes: usize,
@@ -33,27 +33,6 @@ impl Chunk {
     /// `FILE, line N`, for `lines[at]`.
     pub(crate) fn place(&self, at: usize) -> String {
         format!("{} {}", self.place, self.first + at)
-    }
-
-    /// Groups `lines` into chunks of about `bytes`. `place` stands before a line's number in a message.
-    pub(crate) fn group(
-        mut lines: impl Iterator<Item = Result<String>>,
-        place: String,
-        bytes: usize,
-    ) -> impl Iterator<Item = Result<Self>> {
-        let mut first = 1;
-        let mut next = move || {
-            let mut chunk = Self { lines: Vec::new(), bytes: 0, place: place.clone(), first };
-            while chunk.bytes < bytes
-                && let Some(line) = lines.next().transpose()?
-            {
-                chunk.bytes += line.len() + 1;
-                chunk.lines.push(line);
-            }
-            first += chunk.lines.len();
-            Ok(Some(chunk).filter(|chunk| !chunk.lines.is_empty()))
-        };
-        std::iter::from_fn(move || next().transpose()).fuse()
     }
 }
 
@@ -74,23 +53,40 @@ impl Lines {
         Self { keeps_ends: true, ..self }
     }
 
+    /// What messages call the file.
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
     /// `FILE, line N`, for the line that was read last.
     pub(crate) fn place(&self) -> String {
         format!("{}, line {}", self.name, self.number)
     }
 
     /// The lines in chunks of about `bytes`.
-    pub(crate) fn chunks(self, bytes: usize) -> impl Iterator<Item = Result<Chunk>> {
-        let place = format!("{}, line", self.name);
-        Chunk::group(self, place, bytes)
+    pub(crate) fn chunks(mut self, bytes: usize) -> impl Iterator<Item = Result<Chunk>> {
+        let mut next = move || {
+            let mut chunk = self.empty_chunk();
+            while chunk.bytes < bytes
+                && let Some(line) = self.next().transpose()?
+            {
+                chunk.bytes += line.len() + 1;
+                chunk.lines.push(line);
+            }
+            Ok(Some(chunk).filter(|chunk| !chunk.lines.is_empty()))
+        };
+        std::iter::from_fn(move || next().transpose()).fuse()
+    }
+
+    fn empty_chunk(&self) -> Chunk {
+        Chunk { lines: Vec::new(), bytes: 0, place: format!("{}, line", self.name), first: self.number + 1 }
     }
 
     /// The next line and those that have arrived with it, so that no line waits for a later one.
     /// An error comes beside the lines before it.
     #[cfg(feature = "cli")]
     pub(crate) fn arrived(&mut self) -> (Chunk, Result<()>) {
-        let place = format!("{}, line", self.name);
-        let mut chunk = Chunk { lines: Vec::new(), bytes: 0, place, first: self.number + 1 };
+        let mut chunk = self.empty_chunk();
         while chunk.lines.is_empty() || self.reader.buffer().contains(&b'\n') {
             match self.next() {
                 Some(Ok(line)) => {

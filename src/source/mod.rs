@@ -5,6 +5,8 @@ mod file;
 mod lines;
 mod location;
 pub(crate) mod ollama;
+#[cfg(feature = "engines")]
+mod records;
 #[cfg(feature = "remote")]
 pub(crate) mod remote;
 #[cfg(feature = "engines")]
@@ -18,12 +20,14 @@ use bytes::Bytes;
 pub(crate) use file::if_regular;
 pub(crate) use file::{OpenFile, names_in, start_of};
 #[cfg(feature = "engines")]
-pub(crate) use lines::{Chunk, Lines};
+pub(crate) use lines::Lines;
 pub(crate) use location::Location;
 #[cfg(feature = "batch")]
 pub(crate) use location::without_query;
 #[cfg(feature = "remote")]
 pub(crate) use location::{is_hub_name, with_home};
+#[cfg(feature = "engines")]
+pub(crate) use records::{Record, records, unless_records};
 #[cfg(feature = "batch")]
 pub(crate) use text::decoded_bytes;
 #[cfg(feature = "engines")]

@@ -6,11 +6,13 @@ mod compile;
 mod python;
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use minijinja::machinery::{Vm, make_string_output};
 use minijinja::{AutoEscape, Environment, ErrorKind, Value, context};
 
 use crate::limits;
+use crate::parallel::MORE_RESOURCES;
 
 /// What each message says. No template has these words, and none would change them.
 const SYSTEM: (&str, &str) = ("system", "Qzsystemqz");
@@ -18,8 +20,10 @@ const USER: (&str, &str) = ("user", "Qzuserqz");
 const EARLIER_ANSWER: (&str, &str) = ("assistant", "Qzearlierqz");
 const ANSWER: (&str, &str) = ("assistant", "Qzanswerqz");
 
-/// minijinja recurses once for each `elif` and each operator. Only the pages that it touches cost memory.
-const STACK_BYTES: usize = 256 << 20;
+/// minijinja recurses once for each operator, of which a tag has a limited number, and once for each `elif`.
+/// Only the pages that it touches cost memory, but `ulimit -v` counts the whole stack.
+const STACK_BYTES: usize = 32 << 20;
+const STACK_BYTES_PER_ELIF: usize = 10 << 10;
 
 /// Why a template gave no text.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,6 +32,18 @@ pub(crate) enum Failure {
     Syntax(String),
     /// It raised an exception, passed a limit, or uses something that is not provided here.
     Stopped(String),
+    /// The system gave no thread to run it on. That says nothing about the template.
+    NotRun(String),
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Syntax(why) => write!(f, "it is not valid Jinja ({why})"),
+            Self::Stopped(why) => write!(f, "it gives no text for a plain chat ({why})"),
+            Self::NotRun(why) => write!(f, "its thread cannot start ({why}); {MORE_RESOURCES}"),
+        }
+    }
 }
 
 impl From<minijinja::Error> for Failure {
@@ -46,24 +62,20 @@ pub(crate) struct Template<'a> {
     pub(crate) eos: &'a str,
 }
 
-/// What `template` writes after the content of a final assistant message. `None` if it cannot be rendered.
-pub(crate) fn closing_text(template: &str, bos: &str, eos: &str) -> Option<String> {
-    Template { source: template, bos, eos }.closing_text().ok()
-}
-
 impl Template<'_> {
+    /// What it writes after the content of a final assistant message.
     pub(crate) fn closing_text(self) -> Result<String, Failure> {
-        let text = self
-            .render(&[USER, ANSWER], false)
-            .or_else(|first| self.render(&[SYSTEM, USER, EARLIER_ANSWER, USER, ANSWER], false).map_err(|_| first))?;
+        let long = || self.render(&[SYSTEM, USER, EARLIER_ANSWER, USER, ANSWER], false);
+        let text = either(self.render(&[USER, ANSWER], false), long)?;
         Ok(text.rsplit(ANSWER.1).next().unwrap_or_default().to_owned())
     }
 
     /// What it writes between an answer and the next question.
     #[cfg(feature = "engines")]
-    pub(crate) fn text_between_turns(self) -> Option<String> {
-        let text = self.render(&[USER, EARLIER_ANSWER, USER], false).ok()?;
-        Some(text.split_once(EARLIER_ANSWER.1)?.1.split(USER.1).next()?.to_owned())
+    pub(crate) fn text_between_turns(self) -> Result<String, Failure> {
+        let text = self.render(&[USER, EARLIER_ANSWER, USER], false)?;
+        let after = text.split_once(EARLIER_ANSWER.1).map_or("", |(_, after)| after);
+        Ok(after.split(USER.1).next().unwrap_or_default().to_owned())
     }
 
     /// The texts of some plain chats, in which each message is `Hi`. A template may refuse a few of them.
@@ -72,6 +84,9 @@ impl Template<'_> {
         let long = [SYSTEM, USER, EARLIER_ANSWER, USER, ANSWER];
         let chats = [&long[1..2], &long[..2], &long[1..], &long];
         let rendered = chats.map(|chat| self.render(chat, chat.last() == Some(&USER)));
+        if let Some(Err(failure)) = rendered.iter().find(|text| matches!(text, Err(Failure::NotRun(_)))) {
+            return Err(failure.clone());
+        }
         let plain = |text: &String| long.iter().fold(text.clone(), |text, (_, content)| text.replace(content, "Hi"));
         let texts: Vec<String> = rendered.iter().flatten().map(plain).collect();
         let [first, ..] = rendered;
@@ -99,8 +114,15 @@ impl Template<'_> {
             let is_shown = chat.last().is_none_or(|(_, last)| text.contains(last));
             is_shown.then_some(text).ok_or_else(|| Failure::Stopped("it does not write the messages".into()))
         };
-        attempt(|text| text.into())
-            .or_else(|first| attempt(|text| vec![context! {type => "text", text}].into()).map_err(|_| first))
+        either(attempt(|text| text.into()), || attempt(|text| vec![context! {type => "text", text}].into()))
+    }
+}
+
+/// The text of the first attempt, or else of the second. One that did not run is never taken for a refusal.
+fn either(first: Result<String, Failure>, second: impl FnOnce() -> Result<String, Failure>) -> Result<String, Failure> {
+    match first {
+        Ok(_) | Err(Failure::NotRun(_)) => first,
+        Err(refusal) => second().map_err(|later| if matches!(later, Failure::NotRun(_)) { later } else { refusal }),
     }
 }
 
@@ -117,9 +139,10 @@ fn run(source: &str, variables: Value) -> Result<String, Failure> {
         Vm::new(&environment).eval(&instructions, variables, &blocks, &mut output, AutoEscape::None)?;
         Ok(text)
     };
+    let stack = STACK_BYTES + STACK_BYTES_PER_ELIF * source.matches("elif").count();
     std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
-        let thread = thread.map_err(|error| Failure::Stopped(error.to_string()))?;
+        let thread = std::thread::Builder::new().stack_size(stack).spawn_scoped(scope, work);
+        let thread = thread.map_err(|error| Failure::NotRun(error.to_string()))?;
         thread.join().unwrap_or_else(|_| Err(Failure::Stopped("an internal check of minijinja failed".into())))
     })
 }

@@ -4,6 +4,10 @@ fn shown(source: &str) -> Result<String, Failure> {
     run(source, context! {})
 }
 
+fn closing_text(source: &str, bos: &str, eos: &str) -> Option<String> {
+    Template { source, bos, eos }.closing_text().ok()
+}
+
 #[test]
 fn the_closing_text_follows_the_last_answer() {
     let each = |body: &str| closing_text(&format!("{{% for m in messages %}}{body}{{% endfor %}}"), "<s>", "</s>");
@@ -71,4 +75,14 @@ fn work_is_bounded() {
         assert!(matches!(shown(&source), Err(Failure::Stopped(_))), "{source:.99}");
     }
     assert_eq!(shown(&format!("{{%if a%}}{}{{%endif%}}", "{%elif a%}".repeat(26_000))).as_deref(), Ok(""));
+}
+
+#[test]
+fn the_longest_tags_fit_the_stack() {
+    let parts = limits::TEMPLATE_TAG_PARTS.max - 8;
+    // Too small a stack would abort the process.
+    for step in ["~a", "|e", "()", ".a", " if a", " or a"] {
+        let outcome = shown(&format!("{{{{ a{} }}}}", step.repeat(parts / 2)));
+        assert!(!matches!(outcome, Err(Failure::NotRun(_))), "{step}");
+    }
 }

@@ -287,7 +287,7 @@ fn a_faulty_model_is_mended_as_it_is_pruned() {
 }
 
 #[test]
-fn line_breaks_and_the_template_keep_their_tokens_on_request() {
+fn line_breaks_and_the_template_keep_their_tokens_unless_turned_off() {
     let mut merges = Gguf::gpt2().items("merges").to_vec();
     merges.push("Ċ Ċ".into());
     let model = Gguf::gpt2().token("ĊĊ", 0.0, gguf::NORMAL).set("merges", gguf::Value::Array(8, merges));
@@ -300,14 +300,96 @@ fn line_breaks_and_the_template_keep_their_tokens_on_request() {
     let whole = Judge::load(&folder.run(&["m.gguf", "--to", "json", "-o", "-"]).ok().stdout);
     let has = |text| whole.encode(text).iter().all(|id| old_ids(&folder).contains(id));
     for (flags, kept) in [
-        (&["-o", "out.json"][..], [false, false]),
-        (&["-o", "out.json", "--whole-files"], [true, false]),
-        (&["-o", "out.json", "--keep-template"], [false, true]),
+        (&["-o", "out.json"][..], [true, true]),
+        (&["--whole-files", "--keep-template", "-o", "out.json"], [true, true]),
+        (&["-o", "out.json", "--keep-template=false"], [true, false]),
+        (&["-o", "out.json", "--whole-files=false"], [false, true]),
         (&["-o", "out.gguf"], [true, true]),
+        (&["-o", "out.gguf", "--whole-files=false", "--keep-template=false"], [false, false]),
     ] {
         let run =
             folder.run(&[&["prune", "m.gguf", "--corpus", "corpus.txt", "--map", "map.json"], flags].concat()).ok();
         assert_eq!([has("a\n\n\nb"), has(" harbour") && has(" the")], kept, "{flags:?}");
         assert_eq!(["--whole-files", "--keep-template"].map(|flag| !run.stderr.contains(flag)), kept, "{flags:?}");
+    }
+}
+
+#[test]
+fn a_template_that_cannot_be_rendered_is_named_and_keeps_its_fixed_texts() {
+    let folder = Folder::new();
+    let model = Gguf::gpt2().key("tokenizer.chat_template", " harbour{{ raise_exception('no') }}");
+    folder.write("m.gguf", model.bytes()).write("corpus.txt", "a");
+    let run = folder.run(&["prune", "m.gguf", "--corpus", "corpus.txt", "-o", "out.json"]).ok();
+    assert_eq!(run.codes("warning"), ["template-not-rendered"]);
+    let [small, whole] = [folder.read("out.json"), std::fs::read(testdata("gpt2.json")).unwrap()];
+    assert_eq!(Judge::load(&small).encode(" harbour").len(), Judge::load(&whole).encode(" harbour").len());
+}
+
+#[test]
+fn a_line_that_two_windows_share_counts_once() {
+    let folder = Folder::new();
+    folder.write("corpus.txt", format!("{}the\na\n", "a ".repeat(40_000)));
+    prune(&folder, "bert.json", &["--corpus", "corpus.txt", "--min-count", "2"]).ok();
+    let vocab = &folder.json("out.json")["model"]["vocab"];
+    assert!(vocab.get("a").is_some() && vocab.get("the").is_none());
+}
+
+fn dataset(texts: &[&str]) -> String {
+    texts.iter().map(|text| format!("{}\r\n\r\n", json!({"id": 1, "text": text}))).collect()
+}
+
+#[test]
+fn each_record_keeps_the_tokens_of_its_text() {
+    let (folder, texts) = (Folder::new(), [CORPUS, "before\n\nthe \"town\""]);
+    folder.write("data.jsonl", format!("\u{feff}{}", dataset(&texts)));
+    prune(&folder, "gpt2.json", &["--corpus", "data.jsonl", "--jsonl", "text"]).ok();
+    let (whole, map) = (Judge::load(&std::fs::read(testdata("gpt2.json")).unwrap()), old_ids(&folder));
+    for text in texts {
+        let ids = Judge::load(&folder.read("out.json")).encode(text);
+        assert_eq!(ids.iter().map(|&id| map[id as usize]).collect::<Vec<_>>(), whole.encode(text));
+    }
+    prune(&folder, "gpt2.json", &["--corpus", "data.jsonl", "--jsonl", "body"])
+        .exits(1)
+        .says("data.jsonl, line 1: the record has no field \"body\"");
+}
+
+#[test]
+fn a_record_longer_than_a_line_may_be_keeps_its_last_words() {
+    let folder = Folder::new();
+    let map = |text: &str| {
+        folder.write("data", dataset(&[text]));
+        let flags = ["--corpus", "data", "--jsonl", "text", "--to", "spm"];
+        prune(&folder, "llama.model", &flags).ok();
+        old_ids(&folder)
+    };
+    assert_eq!(map(&("the ".repeat(300_000) + "harbour")), map("the harbour"));
+}
+
+#[test]
+fn json_lines_without_the_flag_are_refused_and_lookalikes_are_not() {
+    let (folder, records) = (Folder::new(), dataset(&["a\nb", "c"]));
+    let chat = format!("{}\n", json!({"messages": [{"content": "a"}]}));
+    for (name, content) in [
+        ("data.txt", format!("\u{feff}{records}")),
+        ("chats", chat.repeat(12) + "{\"messages\": [{\"con"),
+        ("one.JSONL", dataset(&["a"])),
+        ("long.ndjson", dataset(&[&"a".repeat(2 << 20)])),
+    ] {
+        prune(folder.write(name, content), "gpt2.json", &["--corpus", name]).exits(1).says(name).says("--jsonl FIELD");
+        assert!(!folder.path("out.json").exists());
+    }
+    folder
+        .pipe(&["prune", &testdata("gpt2.json"), "--corpus", "-", "-o", "out.json"], records.as_bytes())
+        .exits(1)
+        .says("the first record has \"text\"");
+    for (name, content) in [
+        ("notes.txt", format!("{records}These are two records.\n")),
+        ("package.json", "{\"name\": \"a\"}\n".into()),
+        ("pretty.json", format!("{:#}", json!([{"a": "b"}, {"a": "c"}]))),
+        ("code.c", "{}\n{}\n{ a; }\n".into()),
+        ("quotes.txt", "\"Yes.\"\n\"No.\"\n1\n".into()),
+        ("misnamed.jsonl", CORPUS.into()),
+    ] {
+        prune(folder.write(name, content), "gpt2.json", &["--corpus", name]).ok();
     }
 }

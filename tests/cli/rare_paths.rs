@@ -1,4 +1,4 @@
-//! What the files in `testdata/` do not reach: a second thread, WordLevel and end-of-word suffixes.
+//! What the files in `testdata/` do not reach: a second thread, threads that cannot start, WordLevel and end-of-word suffixes.
 
 use serde_json::{Value as Json, json};
 
@@ -124,5 +124,70 @@ fn pruning_keeps_the_corpus_and_what_it_is_merged_from() {
         assert_eq!(folder.json("map.json"), json!(kept));
         let [before, after] = ["in.json", "out.json"].map(|name| Judge::load(&folder.read(name)).encode(corpus));
         assert_eq!(after.iter().map(|&id| kept[id as usize]).collect::<Vec<_>>(), before);
+    }
+}
+
+#[cfg(target_os = "linux")]
+mod without_threads {
+    use std::process::Command;
+
+    use crate::support::gguf::{CONTROL, Gguf, Tensor};
+    use crate::support::{BINARY, Folder, Run};
+
+    /// A model whose answers end in token 700, which only its template shows. Each `elif` asks for more stack.
+    fn folder(elifs: usize) -> Folder {
+        let padding = format!("{{% if a %}}{}{{% endif %}}", "{%elif a%}".repeat(elifs));
+        let template = padding + "{% for m in messages %}{{ m.content }}<|over|>{% endfor %}";
+        let model = Gguf::llama().token("<|over|>", -1000.0, CONTROL).key("tokenizer.chat_template", &*template);
+        let folder = Folder::new();
+        folder.write("m.gguf", model.with_tensors(&[Tensor::new("token_embd.weight", &[2, 701], Tensor::F32)]));
+        folder.write("corpus.txt", "the sea\n");
+        folder
+    }
+
+    fn in_250_mb(folder: &Folder, arguments: &str) -> Run {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &format!("ulimit -v 250000 && exec \"$0\" {arguments}"), BINARY]);
+        // Otherwise the address space that is taken grows with the number of cores.
+        shell.env("RAYON_NUM_THREADS", "1").env("MALLOC_ARENA_MAX", "1");
+        Run::of(shell.current_dir(folder.path("")), b"")
+    }
+
+    #[test]
+    fn an_ordinary_template_is_rendered_under_a_limit_on_memory() {
+        let report = in_250_mb(&folder(20), "inspect m.gguf --json").ok().json();
+        assert_eq!(report["stop_tokens"][1]["id"], 700);
+    }
+
+    #[test]
+    fn a_template_that_did_not_run_is_named() {
+        let folder = folder(25_000);
+        in_250_mb(&folder, "inspect m.gguf").ok().prints("[template-not-rendered]");
+        for output in ["--to hf -o out", "-o out.gguf"] {
+            let run = in_250_mb(&folder, &format!("m.gguf {output}")).ok().says("its thread cannot start");
+            assert!(run.codes("warning").contains(&"template-not-rendered"));
+        }
+        in_250_mb(&folder, "check m.gguf").prints("not checked: its thread cannot start");
+        in_250_mb(&folder, "prune m.gguf --corpus corpus.txt -o small.json").exits(1).says("its thread cannot start");
+        assert!(!folder.path("small.json").exists());
+    }
+
+    #[test]
+    fn work_on_all_cores_goes_on_or_says_why_not() {
+        let folder = folder(0);
+        // No system has room for a thread with such a stack.
+        let run =
+            |arguments: &[&str]| Run::of(folder.command(arguments).env("RUST_MIN_STACK", "999999999999999999"), b"a\n");
+        for (arguments, status) in [
+            (&["encode", "m.gguf"][..], 1),
+            (&["count", "m.gguf", "corpus.txt"], 1),
+            (&["compare", "m.gguf", "m.gguf"], 2),
+            (&["check", "m.gguf"], 2),
+        ] {
+            run(arguments).exits(status).says("cannot start threads");
+        }
+        run(&["prune", "m.gguf", "--corpus", "corpus.txt", "-o", "alone.json"]).ok();
+        folder.run(&["prune", "m.gguf", "--corpus", "corpus.txt", "-o", "helped.json"]).ok();
+        assert_eq!(folder.read("alone.json"), folder.read("helped.json"));
     }
 }

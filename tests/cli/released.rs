@@ -153,7 +153,7 @@ fn what_is_printed_and_where_files_go() {
         ("llama.gguf", ""),
         ("llama.gguf --to json", ""),
         ("llama.gguf --to hf", ""),
-        ("prune llama.gguf --keep-ids ids.txt --exact -o small.model --map map.json", ""),
+        ("prune llama.gguf --keep-ids ids.txt --exact --keep-template=false -o small.model --map map.json", ""),
     ] {
         assert_eq!(run(&folder, line, 0).text(), printed, "{line}");
     }

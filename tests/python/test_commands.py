@@ -94,6 +94,39 @@ def test_prune_takes_any_iterable_and_returns_the_map(testdata, tmp_path):
     assert {262, 334} <= set(kept)
 
 
+def test_prune_reads_records(testdata, tmp_path):
+    model, text, data = testdata / "gpt2.gguf", "the harbour\n\nwakes 🐉", tmp_path / "data.jsonl"
+    data.write_text(json.dumps({"text": text}) + "\n")
+    with pytest.raises(gguf2spm.Error, match="--jsonl"):
+        gguf2spm.prune(model, tmp_path / "small.json", corpus_files=data)
+    with pytest.raises(gguf2spm.Error, match="corpus_files"):
+        gguf2spm.prune(model, tmp_path / "small.json", corpus=[text], jsonl="text")
+    by_text = gguf2spm.prune(model, tmp_path / "small.json", corpus=[text])
+    assert gguf2spm.prune(model, tmp_path / "small.json", corpus_files=data, jsonl="text") == by_text
+
+
+def test_a_hyphen_is_a_file_name_in_every_function(testdata, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    model = testdata / "llama.gguf"
+    for call in [
+        lambda: gguf2spm.prune(model, "out.model", corpus_files="-"),
+        lambda: gguf2spm.prune("-", "out.model", corpus=["a"]),
+        lambda: gguf2spm.count(model, "-"),
+        lambda: gguf2spm.Tokenizer("-"),
+        lambda: gguf2spm.convert("-", "out.model"),
+        lambda: gguf2spm.compare(model, "-"),
+        lambda: gguf2spm.check("-"),
+        lambda: gguf2spm.check(model, against="-"),
+        lambda: gguf2spm.fix("-", "out.gguf"),
+        lambda: gguf2spm.fix(model, "out.gguf", original="-"),
+        lambda: gguf2spm.fix(model, "out.gguf", chat_template="-"),
+    ]:
+        with pytest.raises(FileNotFoundError):
+            call()
+    (tmp_path / "-").write_text("the")
+    assert 262 in gguf2spm.prune(model, "out.model", corpus_files="-")
+
+
 def test_a_corpus_that_fails_leaves_no_output(testdata, tmp_path):
     def broken():
         yield from itertools.repeat("the sea " * 50, 2000)

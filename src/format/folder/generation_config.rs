@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::side_files::{Object, object};
+use crate::finding::Finding;
 use crate::format::{Extra, Reading, StatedGeneration};
 use crate::tokenizer::{Id, Role};
 
@@ -44,9 +45,9 @@ pub(super) fn keep(settings: Object, reading: &mut Reading) {
 }
 
 /// `None` for a tokenizer without stop tokens.
-pub(super) fn write(reading: &Reading) -> Option<Vec<u8>> {
+pub(super) fn write(reading: &Reading, findings: &mut Vec<Finding>) -> Option<Vec<u8>> {
     let mut settings = reading.extras.get::<Stored>().map(|stored| stored.0.clone()).unwrap_or_default();
-    let stops = match reading.stop_tokens()[..] {
+    let stops = match reading.stop_tokens(findings)[..] {
         [] => return None,
         [only] => Value::from(only),
         ref all => Value::from(all),
@@ -62,5 +63,5 @@ pub(super) fn write(reading: &Reading) -> Option<Vec<u8>> {
 
 /// Whether somebody else's file has the same stop tokens.
 pub(super) fn agrees(content: &[u8], reading: &Reading) -> bool {
-    object(content).is_ok_and(|settings| stop_ids(&settings) == reading.stop_tokens())
+    object(content).is_ok_and(|settings| stop_ids(&settings) == reading.stop_tokens(&mut Vec::new()))
 }

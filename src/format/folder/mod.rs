@@ -70,7 +70,7 @@ fn plan<'a>(reading: &'a Reading, options: &Options, findings: &mut Vec<Finding>
     let config = config::write(reading, &document, options, model.is_some(), findings);
     let mut plan = Plan::one_file(Format::Json.file_name(), pipeline.vocab.len(), document);
     plan.files.extend(model.into_iter().chain(companions));
-    if let Some(settings) = generation_config::write(reading) {
+    if let Some(settings) = generation_config::write(reading, findings) {
         plan.files.push((GENERATION_CONFIG, Box::new(settings)));
     }
     plan.files.push((CONFIG, Box::new(config)));

@@ -15,7 +15,7 @@ use crate::known::model_labels::{BERT, GPT2, T5};
 use crate::known::pre_tokenizers::PreTokenizer;
 use crate::known::token_names::FILL_ROLES;
 use crate::options::Options;
-use crate::tokenizer::{Pair, Role};
+use crate::tokenizer::{Id, Pair, Role};
 
 pub(super) const FILE_NAME: &str = "tokenizer.gguf";
 
@@ -49,12 +49,14 @@ pub(super) fn plan<'a>(reading: &'a Reading, options: &Options, findings: &mut V
     let level = if is_from_gguf { Level::Note } else { Level::Warning };
     let finding = |gap| Finding::new(level, Code::LlamaCppDiffers, format!("llama.cpp {gap}"));
     findings.extend(gaps.into_iter().map(finding));
-    Ok(Plan::one_file(FILE_NAME, reading.pipeline.vocab.len(), File { reading, target }))
+    let stops = reading.stop_tokens(findings);
+    Ok(Plan::one_file(FILE_NAME, reading.pipeline.vocab.len(), File { reading, target, stops }))
 }
 
 struct File<'a> {
     reading: &'a Reading,
     target: Target<'a>,
+    stops: Vec<Id>,
 }
 
 impl File<'_> {
@@ -78,7 +80,7 @@ impl File<'_> {
         }
         // Without the key, llama.cpp would stop on token 11.
         roles.set(Role::Eos, roles.get(Role::Eos).or_else(|| stop_by_name(&pipeline.vocab)));
-        let (vocab, mut stops) = (&pipeline.vocab, self.reading.stop_tokens());
+        let (vocab, mut stops) = (&pipeline.vocab, self.stops.clone());
         let has_key = |id| [Role::Eos, Role::Eot, Role::Eom].iter().any(|&role| roles.get(role) == Some(id));
         stops.retain(|&id| !has_key(id) && !STOP_TEXTS.contains(&vocab.str(id)));
         let free: Vec<Role> = [Role::Eot, Role::Eom].into_iter().filter(|&role| roles.get(role).is_none()).collect();

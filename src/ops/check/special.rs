@@ -12,7 +12,7 @@ use crate::known::llama_cpp::START_TEXTS;
 use crate::known::model_labels::BERT;
 use crate::llama_cpp::{Runtime, stated_vocab};
 use crate::options::Library;
-use crate::template::Template;
+use crate::template::{Failure, Template};
 use crate::text::quoted;
 use crate::tokenizer::{Id, Role, Vocab};
 
@@ -105,8 +105,10 @@ impl Exam<'_> {
     fn stop_token(&self, runtime: &Runtime, own: Option<Id>, reference: &Reading, is_guess: bool) -> Option<Id> {
         let (vocab, theirs) = (&runtime.vocab, reference.pipeline.roles.get(Role::Eos));
         let source = self.header.text(names::TEMPLATE).ok().flatten().unwrap_or_default();
-        let ends_turn = |id| {
-            Template { source: &source, bos: "", eos: "" }.closing_text().is_ok_and(|text| text.contains(vocab.str(id)))
+        let ends_turn = |id| match (Template { source: &source, bos: "", eos: "" }).closing_text() {
+            Ok(text) => text.contains(vocab.str(id)),
+            // A template that did not run is no evidence against the file's EOS.
+            Err(failure) => matches!(failure, Failure::NotRun(_)),
         };
         let is_added = |id| id as usize >= reference.pipeline.vocab.len();
         let may_stay = |&id: &Id| {

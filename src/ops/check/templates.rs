@@ -106,6 +106,9 @@ impl Exam<'_> {
                 let message = format!("its syntax alone was checked, because it gives no text for a plain chat: {why}");
                 review.not_counted.push(Fault::new(Cause::Unchecked, key, message));
             }
+            Err(failure @ Failure::NotRun(_)) => {
+                review.not_counted.push(Fault::new(Cause::Unchecked, key, format!("it was not checked: {failure}")));
+            }
         }
         review
     }
@@ -168,9 +171,15 @@ fn marker_like(text: &str) -> impl Iterator<Item = &str> {
 
 /// A model learns to write what follows its answer, and llama.cpp must stop on a token of that.
 fn stop(key: &str, template: Template, runtime: &Runtime, review: &mut Review) {
-    let Ok(closing) = template.closing_text() else { return };
     // Some templates leave the last answer open, and the model ends it by starting the next turn.
-    let closing = if closing.trim().is_empty() { template.text_between_turns().unwrap_or(closing) } else { closing };
+    let or_next_turn = |text: String| if text.trim().is_empty() { template.text_between_turns() } else { Ok(text) };
+    let closing = match template.closing_text().and_then(or_next_turn) {
+        Ok(closing) => closing,
+        Err(failure) => {
+            let message = format!("the token that ends an answer was not checked: {failure}");
+            return review.not_counted.push(Fault::new(Cause::Unchecked, key, message));
+        }
+    };
     let (vocab, ids) = (&runtime.vocab, runtime.encode(&closing).unwrap_or_default());
     if ids.iter().any(|&id| runtime.stops_by_key(id)) {
         return;
@@ -213,7 +222,7 @@ fn difference(key: &str, own: Option<&str>, original: &str, runtime: &Runtime) -
     if let Some((ours, theirs)) = chats[0].iter().zip(&chats[1]).find(|(a, b)| a != b) {
         let same: usize = ours.chars().zip(theirs.chars()).take_while(|(a, b)| a == b).map(|(c, _)| c.len_utf8()).sum();
         message += &format!("; it writes {} where that writes {}", quoted(&ours[same..]), quoted(&theirs[same..]));
-    } else if chats[0] == chats[1] {
+    } else if chats[0] == chats[1] && !chats[0].is_empty() {
         message += ", though not on a plain chat";
     }
     Fault::new(Cause::TemplateDiffers, key, message)

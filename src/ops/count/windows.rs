@@ -33,7 +33,7 @@ pub(super) struct Place {
 }
 
 impl Place {
-    pub(super) fn blame(&self, error: Error) -> Error {
+    fn blame(&self, error: Error) -> Error {
         error.in_file(format_args!("{}, line {}", self.name, self.line))
     }
 

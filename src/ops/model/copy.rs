@@ -66,7 +66,9 @@ impl Rewrite {
             // The disk takes what is written so far while the next is copied, which shortens the last sync.
             let (sender, steps) = mpsc::sync_channel(1);
             thread::scope(|scope| {
-                let syncing = scope.spawn(move || steps.iter().try_for_each(|()| sync()));
+                // Without this thread, the last sync does it all.
+                let syncing =
+                    thread::Builder::new().spawn_scoped(scope, move || steps.iter().try_for_each(|()| sync()));
                 let mut synced = 0;
                 outcome = self.copy(out, &mut |done| {
                     if done - synced >= STEP_BYTES && sender.try_send(()).is_ok() {
@@ -76,7 +78,7 @@ impl Rewrite {
                     cancel.check()
                 });
                 drop(sender);
-                syncing.join().expect("syncing does not panic")
+                syncing.map_or(Ok(()), |syncing| syncing.join().expect("syncing does not panic"))
             })?;
             if outcome.is_ok() { sync() } else { Ok(()) }
         })?;

@@ -1,35 +1,26 @@
 //! Counting the tokens of a corpus: streamed, on all cores, in memory that does not grow with it.
 
-use std::path::Path;
 use std::sync::{Mutex, OnceLock};
 use std::thread;
 
 use foldhash::HashMap;
 
 use super::PruneOptions;
+use super::jobs::{self, Job, Jobs, Window};
 use crate::engine::{Engine, SentencePiece};
 use crate::error::Result;
 use crate::format::Reading;
 use crate::llama_cpp::Runtime;
 use crate::options::Library;
-use crate::source::{Chunk, Lines};
 use crate::tokenizer::{Id, Kind, Pipeline, Role};
 
-/// How much text a worker takes at once.
-const CHUNK_BYTES: usize = 64 << 10;
 /// How many segments a worker remembers the tokens of, and how long they may be.
 const CACHED_SEGMENTS: usize = 28_000;
 const CACHED_SEGMENT_BYTES: usize = 48;
 /// sentencepiece sums a line's scores in `f32`, so rounding can pick any path this close to the best.
 const NEAR_TIE: f64 = 0.005;
-/// How many lines with text a window shares with the one before, so that each line break is inside some window.
-const SHARED_LINES: usize = 3;
 /// How many windows are enough to tell that `whole_files` would matter.
 const SAMPLED_WINDOWS: usize = 4;
-
-/// Some lines or texts, and for a file's lines the same as one text with its line breaks.
-type Job = (Chunk, Option<String>);
-type Jobs<'a> = Box<dyn Iterator<Item = Result<Job>> + Send + 'a>;
 
 /// The texts that a caller passes, which come before those of [`PruneOptions::corpus_files`].
 pub(crate) struct Corpus<'a> {
@@ -69,7 +60,8 @@ impl<'a> Encoders<'a> {
     }
 
     /// For each token, the highest sum that any program has over all `workers`.
-    fn most(&self, workers: &[Vec<Counter>]) -> Vec<u64> {
+    fn most<'c>(&self, workers: impl Iterator<Item = &'c Vec<Counter<'c>>>) -> Vec<u64> {
+        let workers: Vec<_> = workers.collect();
         let total = |program: usize, id: usize| workers.iter().map(|counters| counters[program].counts[id]).sum();
         let most = |id| (0..workers[0].len()).map(|program| total(program, id)).max().unwrap_or(0);
         (0..self.pipeline.vocab.len()).map(most).collect()
@@ -81,70 +73,82 @@ impl<'a> Encoders<'a> {
         }
         let mut counters = self.counters()?;
         texts.iter().try_for_each(|text| add(&mut counters, text))?;
-        Ok(self.most(&[counters]))
+        Ok(self.most([&counters].into_iter()))
     }
 }
 
 fn add(counters: &mut [Counter], text: &str) -> Result<()> {
-    counters.iter_mut().try_for_each(|counter| counter.add(text))
+    jobs::parts(text).try_for_each(|part| counters.iter_mut().try_for_each(|counter| counter.add(part)))
 }
 
-fn jobs_of(path: &Path) -> Jobs<'static> {
-    let chunks = match Lines::open(path) {
-        Ok(lines) => lines.keeping_ends().chunks(CHUNK_BYTES),
-        Err(error) => return Box::new(std::iter::once(Err(error))),
-    };
-    let mut shared = String::new();
-    Box::new(chunks.map(move |chunk| {
-        let mut chunk = chunk?;
-        let with_text = chunk.lines.iter().enumerate().rev().filter(|(_, line)| !line.trim().is_empty());
-        let first_shared = with_text.take(SHARED_LINES).last().map_or(0, |(at, _)| at);
-        let window = std::mem::replace(&mut shared, chunk.lines[first_shared..].concat()) + &chunk.lines.concat();
-        chunk.bytes -= chunk.lines.len();
-        for line in &mut chunk.lines {
-            line.truncate(line.strip_suffix("\r\n").or(line.strip_suffix('\n')).unwrap_or(line).len());
+/// One worker's counters.
+struct Tally<'a> {
+    by_line: Vec<Counter<'a>>,
+    windows: Vec<Counter<'a>>,
+    /// The lines that two windows share, which `windows` counts twice.
+    shared: Vec<Counter<'a>>,
+}
+
+impl Tally<'_> {
+    fn add(&mut self, job: Job, whole_files: bool) -> Result<()> {
+        for (number, text) in &job.texts {
+            add(&mut self.by_line, text).map_err(|error| error.in_file(format!("{} {number}", job.place)))?;
         }
-        Ok((chunk, Some(window)))
-    }))
+        let Some(Window { text, shared }) = job.window else { return Ok(()) };
+        match add(&mut self.windows, &text).and_then(|()| add(&mut self.shared, &text[..shared])) {
+            Err(error) if whole_files => Err(error.in_file(format!("{} {} and on", job.place, job.texts[0].0))),
+            // A sample only leads to advice, so it must fail nothing.
+            _ => Ok(()),
+        }
+    }
 }
 
 impl Corpus<'_> {
-    pub(super) fn count(self, encoders: &Encoders, whole_files: bool, options: &PruneOptions) -> Result<Counts> {
-        let texts =
-            Chunk::group(self.texts.map(Ok), "the corpus, text".into(), CHUNK_BYTES).map(|chunk| Ok((chunk?, None)));
-        let files = options.corpus_files.iter().flat_map(|path| jobs_of(path)).enumerate();
-        let files = files.map(|(at, job)| {
-            job.map(|(chunk, window)| (chunk, window.filter(|_| whole_files || at < SAMPLED_WINDOWS)))
-        });
-        let mut jobs = texts.chain(files).peekable();
+    pub(super) fn count(self, encoders: &Encoders, options: &PruneOptions) -> Result<Counts> {
+        let mut windows = 0;
+        let sampled = |job: Result<Job>| {
+            let mut job = job?;
+            windows += usize::from(job.window.is_some());
+            job.window.take_if(|_| !options.whole_files && windows > SAMPLED_WINDOWS);
+            Ok(job)
+        };
+        let mut jobs = jobs::all(self.texts, options)?.map(sampled).peekable();
         if jobs.peek().is_none() {
             return Ok(Counts::default());
         }
         let feed: Mutex<Jobs> = Mutex::new(Box::new(jobs));
         let feed = || feed.lock().expect("no worker panics");
-        let work = || -> Result<(Vec<Counter>, Vec<Counter>)> {
-            let (mut by_line, mut across_lines) = (encoders.counters()?, encoders.counters()?);
+        let work = || -> Result<Tally> {
+            let counters = || encoders.counters();
+            let mut tally = Tally { by_line: counters()?, windows: counters()?, shared: counters()? };
             for job in std::iter::from_fn(|| feed().next()) {
                 options.cancel.check()?;
-                let (chunk, window) = job?;
-                for (at, line) in chunk.lines.iter().enumerate() {
-                    add(&mut by_line, line).map_err(|error| error.in_file(chunk.place(at)))?;
-                }
-                // A sample only leads to advice, so it must fail nothing.
-                if let Some(Err(error)) = window.map(|window| add(&mut across_lines, &window)).filter(|_| whole_files) {
-                    return Err(error.in_file(format!("{} and on", chunk.place(0))));
-                }
-                (self.progress)(chunk.bytes as u64);
+                let job = job?;
+                let bytes = job.bytes as u64;
+                tally.add(job, options.whole_files)?;
+                (self.progress)(bytes);
             }
-            Ok((by_line, across_lines))
+            Ok(tally)
         };
         let work_or_stop_all = || work().inspect_err(|_| *feed() = Box::new(std::iter::empty()));
-        let (by_line, across_lines): (Vec<_>, Vec<_>) = thread::scope(|scope| {
+        let tallies: Vec<Tally> = thread::scope(|scope| {
+            // This thread works too, so the corpus is counted even if no other can start.
             let cores = thread::available_parallelism().map_or(1, usize::from);
-            let handles: Vec<_> = (0..cores).map(|_| scope.spawn(work_or_stop_all)).collect();
-            handles.into_iter().map(|handle| handle.join().expect("no worker panics")).collect::<Result<_>>()
+            let start = |_| thread::Builder::new().spawn_scoped(scope, work_or_stop_all).ok();
+            let helpers: Vec<_> = (1..cores).map_while(start).collect();
+            let own = work_or_stop_all();
+            helpers
+                .into_iter()
+                .map(|helper| helper.join().expect("no worker panics"))
+                .chain([own])
+                .collect::<Result<_>>()
         })?;
-        Ok(Counts { by_line: encoders.most(&by_line), across_lines: encoders.most(&across_lines) })
+        let by_line = encoders.most(tallies.iter().map(|tally| &tally.by_line));
+        let windows = encoders.most(tallies.iter().map(|tally| &tally.windows));
+        let shared = encoders.most(tallies.iter().map(|tally| &tally.shared));
+        // A token that any window has occurs at least once.
+        let once = |(&all, twice): (&u64, u64)| all.saturating_sub(twice).max(all.min(1));
+        Ok(Counts { by_line, across_lines: windows.iter().zip(shared).map(once).collect() })
     }
 }
 

@@ -1,6 +1,7 @@
 //! Shrinking a vocabulary without changing how the kept text is tokenized.
 
 mod corpus;
+mod jobs;
 mod lists;
 mod rewrite;
 mod selection;
@@ -29,11 +30,13 @@ use selection::Selection;
 use whole_model::WholeModel;
 
 /// What [`Tokenizer::prune`](crate::Tokenizer::prune) keeps, beside the special, added and byte tokens.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct PruneOptions {
-    /// UTF-8 files, each line of which is a further text of the corpus.
+    /// UTF-8 files, each of which is a further text of the corpus, as is each of its lines. `-` is standard input.
     pub corpus_files: Vec<PathBuf>,
+    /// `corpus_files` are JSON Lines, and this field of each record is a text. Without it such a file is refused.
+    pub jsonl: Option<String>,
     /// Keep only the corpus's tokens that occur this often or more.
     pub min_count: Option<u64>,
     /// Keep at most this many tokens in all, the corpus's most frequent first.
@@ -48,14 +51,34 @@ pub struct PruneOptions {
     pub token_files: Vec<PathBuf>,
     /// Do not keep the tokens that kept ones are merged from, which leaves some unreachable.
     pub exact: bool,
-    /// Also keep the tokens that span the line breaks of `corpus_files`. For a GGUF output this is always done.
+    /// Keep the tokens that span the line breaks of `corpus_files`. On by default.
     pub whole_files: bool,
-    /// Also keep the tokens of the chat templates' own text. For a GGUF output this is always done.
+    /// Keep the tokens of the chat templates' own text, if there are any. On by default.
     pub keep_template: bool,
     /// Also write [`Pruned::old_ids`] to this file, as a JSON array.
     pub map: Option<PathBuf>,
     /// Stops the pruning before anything is written.
     pub cancel: Cancel,
+}
+
+impl Default for PruneOptions {
+    fn default() -> Self {
+        Self {
+            corpus_files: Vec::new(),
+            jsonl: None,
+            min_count: None,
+            size: None,
+            keep_ids: Vec::new(),
+            keep_tokens: Vec::new(),
+            id_files: Vec::new(),
+            token_files: Vec::new(),
+            exact: false,
+            whole_files: true,
+            keep_template: true,
+            map: None,
+            cancel: Cancel::default(),
+        }
+    }
 }
 
 /// What pruning did.
@@ -94,6 +117,9 @@ pub(crate) fn prune(
     progress: Progress,
 ) -> Result<Pruned> {
     // Whatever can be refused is refused before the corpus is read.
+    if options.jsonl.is_some() && options.corpus_files.is_empty() {
+        return Err(Error::invalid("jsonl names a field, but no file has records", "pass the files as corpus_files"));
+    }
     let output = Output::new(input, format)?;
     check_paths(input, &output, &destination, options)?;
     let in_input = |error: Error| error.in_file(&input.name);
@@ -107,10 +133,11 @@ pub(crate) fn prune(
         model.iter().flat_map(|(model, _)| model.held_ids()).partition(|id| old.pipeline.vocab.ids().contains(id));
     selection.mark(held);
     let encoders = Encoders::new(old, libraries(old, format), runtime);
-    let mut pruned = select(selection, old, corpus, &encoders, format, options).map_err(in_input)?;
+    let mut pruned = select(selection, old, corpus, &encoders, options).map_err(in_input)?;
     let old_ids = &pruned.old_ids;
 
     let mut new = rewrite::keep(old, old_ids);
+    new.findings.append(&mut pruned.findings);
     if options.exact {
         pruned.unreachable = count_unreachable(&old.pipeline, &index, &new.pipeline, old_ids);
     }
@@ -181,27 +208,28 @@ fn select(
     reading: &Reading,
     corpus: Corpus,
     encoders: &Encoders,
-    format: Format,
     options: &PruneOptions,
 ) -> Result<Pruned> {
-    let is_for_llama_cpp = format == Format::Gguf;
-    let (whole_files, keep_template) =
-        (options.whole_files || is_for_llama_cpp, options.keep_template || is_for_llama_cpp);
-    let count_template = || encoders.count(&template::texts(&reading.pipeline));
+    let (&PruneOptions { whole_files, keep_template, .. }, mut findings) = (options, Vec::new());
+    let count_template = |findings: &mut Vec<Finding>| {
+        let texts = template::texts(&reading.pipeline, findings)?;
+        encoders.count(&texts).map_err(|error| error.within("the chat template's text cannot be encoded"))
+    };
     let vocab = &reading.pipeline.vocab;
     let listed = lists::ids(options, vocab, selection.index())?;
     listed.iter().for_each(|&id| selection.keep(id));
     if keep_template {
-        vocab.ids().zip(count_template()?).filter(|&(_, count)| count > 0).for_each(|(id, _)| selection.keep(id));
+        let counts = count_template(&mut findings)?;
+        vocab.ids().zip(counts).filter(|&(_, count)| count > 0).for_each(|(id, _)| selection.keep(id));
     }
     let (size, least) = (options.size.unwrap_or(usize::MAX), selection.len());
     if size < least {
         let cause = format!(
-            "--size {size} is below the {least} tokens that must be kept (special, added, byte and listed ones, and their parts)"
+            "--size {size} is below the {least} tokens that must be kept (special, added, byte and listed ones, the chat template's, and their parts)"
         );
         return Err(Error::unsupported(cause, format!("use {least} or more")));
     }
-    let Counts { by_line: mut counts, across_lines } = corpus.count(encoders, whole_files, options)?;
+    let Counts { by_line: mut counts, across_lines } = corpus.count(encoders, options)?;
     // A corpus of empty lines has no text, whatever its line breaks come to.
     if whole_files && counts.iter().any(|&count| count > 0) {
         counts.iter_mut().zip(&across_lines).for_each(|(count, &across)| *count = across.max(*count));
@@ -217,8 +245,9 @@ fn select(
     let least = options.min_count.unwrap_or(1);
     let only_across: Vec<u64> =
         across_lines.iter().zip(&counts).map(|(&across, &count)| u64::from(count == 0 && across >= least)).collect();
-    let in_template =
-        if keep_template || counts.is_empty() { Vec::new() } else { count_template().unwrap_or_default() };
+    // This count only leads to advice, so it must fail nothing.
+    let in_template = (!keep_template && !counts.is_empty()).then(|| count_template(&mut Vec::new()).ok());
+    let in_template = in_template.flatten().unwrap_or_default();
     Ok(Pruned {
         left_out: dropped(&counts),
         dropped_across_lines: dropped(&only_across),
@@ -229,7 +258,7 @@ fn select(
         unreachable: 0,
         bytes: None,
         replaced: Vec::new(),
-        findings: Vec::new(),
+        findings,
     })
 }
 

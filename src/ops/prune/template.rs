@@ -1,12 +1,39 @@
 //! The chat templates' own text, which every prompt has and no corpus need have.
 
-use crate::template::Template;
+use crate::error::{Error, Result};
+use crate::finding::{Code, Finding};
+use crate::limits;
+use crate::template::{Failure, Template};
+use crate::text::quoted;
 use crate::tokenizer::{Pipeline, Role};
 
+/// A template takes these from the messages, so its own text may lack them.
+const ROLES: [&str; 4] = ["system", "user", "assistant", "tool"];
+
 /// Whole chats, and each fixed text by itself, for the branches that a plain chat does not take.
-pub(super) fn texts(pipeline: &Pipeline) -> Vec<String> {
+/// `findings` gets a warning for each template that gives no chat.
+pub(super) fn texts(pipeline: &Pipeline, findings: &mut Vec<Finding>) -> Result<Vec<String>> {
     let text = |role| pipeline.roles.get(role).map_or("", |id| pipeline.vocab.str(id));
-    let sources = pipeline.chat_templates.iter().take(crate::limits::TEMPLATES.max).map(|template| &*template.text);
-    let templates = sources.map(|source| Template { source, bos: text(Role::Bos), eos: text(Role::Eos) });
-    templates.flat_map(|template| [template.chats().unwrap_or_default(), template.fixed_texts()].concat()).collect()
+    let mut warn = |why: String| {
+        findings
+            .push(Finding::warning(Code::TemplateNotRendered, format!("prompts may need more tokens, because {why}")))
+    };
+    let (mut texts, most) = (Vec::new(), limits::TEMPLATES.max);
+    for stored in pipeline.chat_templates.iter().take(most) {
+        let template = Template { source: &stored.text, bos: text(Role::Bos), eos: text(Role::Eos) };
+        let unrendered = |failure| format!("the chat template {} was not rendered: {failure}", quoted(&stored.name));
+        match template.chats() {
+            Ok(chats) => texts.extend(chats),
+            Err(failure @ Failure::NotRun(_)) => return Err(Error::io(unrendered(failure), "")),
+            Err(failure) => warn(unrendered(failure)),
+        }
+        texts.extend(template.fixed_texts());
+    }
+    if pipeline.chat_templates.len() > most {
+        warn(format!("only the first {most} chat templates were rendered"));
+    }
+    if !pipeline.chat_templates.is_empty() {
+        texts.extend(ROLES.map(String::from));
+    }
+    Ok(texts)
 }

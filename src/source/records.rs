@@ -1,0 +1,123 @@
+//! JSON Lines: the text in each record, and telling such a file from a plain one.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::path::Path;
+
+use serde_json::Value;
+use serde_json::error::Category;
+use serde_json::value::RawValue;
+
+use super::Lines;
+use crate::error::{Error, ErrorKind, Result};
+use crate::limits;
+use crate::text::quoted;
+
+/// How many of a record's fields a message lists.
+const FIELDS_SHOWN: usize = 8;
+/// How many lines at the start of a file tell whether it is JSON Lines.
+const SAMPLED_LINES: usize = 20;
+
+/// What one line of a JSON Lines file holds.
+pub(crate) struct Record {
+    pub(crate) text: String,
+    /// The line's number, from 1.
+    pub(crate) line: usize,
+    /// The line's length in the file.
+    pub(crate) bytes: usize,
+}
+
+/// The text in `field` of each record. Blank lines are skipped. An error names the file and the line.
+pub(crate) fn records(
+    reader: impl Read + Send + 'static,
+    name: String,
+    field: &str,
+) -> impl Iterator<Item = Result<Record>> + Send {
+    let lines = Lines::new(reader, name.clone(), limits::RECORD_BYTES.max);
+    let read = move |line: usize, content: String| {
+        let Some(record) = record_on(&content) else { return Ok(None) };
+        let text = text_of(record, field).map_err(|error| error.in_file(format_args!("{name}, line {line}")))?;
+        Ok(Some(Record { text, line, bytes: content.len() + 1 }))
+    };
+    (1..).zip(lines).filter_map(move |(line, content)| content.and_then(|content| read(line, content)).transpose())
+}
+
+/// `None` for a blank line.
+fn record_on(line: &str) -> Option<&str> {
+    // Files that were joined with `cat` have a byte-order mark at the start of each.
+    Some(line.trim_start_matches('\u{feff}').trim()).filter(|record| !record.is_empty())
+}
+
+fn listed<'a>(fields: impl Iterator<Item = &'a String>) -> String {
+    fields.take(FIELDS_SHOWN).map(quoted).collect::<Vec<_>>().join(", ")
+}
+
+fn text_of(record: &str, field: &str) -> Result<String> {
+    let fields: BTreeMap<String, &RawValue> = serde_json::from_str(record).map_err(|error| {
+        let cause = match error.classify() {
+            Category::Data => "the record is no JSON object".to_owned(),
+            Category::Eof => "the record is no JSON object: the line ends before it does".to_owned(),
+            _ => format!("the record is no JSON object: it goes wrong at column {}", error.column()),
+        };
+        Error::invalid(cause, "--jsonl takes one whole object on each line, and lines that end in LF or CRLF")
+    })?;
+    let Some(value) = fields.get(field) else {
+        let remedy = if fields.is_empty() { "remove it".into() } else { format!("it has {}", listed(fields.keys())) };
+        return Err(Error::invalid(format!("the record has no field {}", quoted(field)), remedy));
+    };
+    serde_json::from_str(value.get()).map_err(|_| {
+        let (what, remedy) = match value.get().as_bytes().first() {
+            Some(b'"') => ("has half of a surrogate pair, which is no character", "mend or remove the record"),
+            Some(b'n') => ("is null", "mend or remove the record"),
+            _ => ("is no string", "give --jsonl a field that holds text"),
+        };
+        Error::invalid(format!("the field {} {what}", quoted(field)), remedy)
+    })
+}
+
+/// All of `lines`, unless the first of them show that the file at `path` is JSON Lines.
+pub(crate) fn unless_records(mut lines: Lines, path: &Path) -> Result<impl Iterator<Item = Result<String>> + use<>> {
+    let (mut sample, mut failure) = (Vec::new(), None);
+    for line in lines.by_ref().take(SAMPLED_LINES) {
+        match line {
+            Ok(line) => sample.push(line),
+            Err(error) => {
+                failure = Some(error);
+                break;
+            }
+        }
+    }
+    let fields: Vec<Vec<String>> = sample.iter().filter_map(|line| record_on(line)).map(fields_with_text).collect();
+    let count = fields.iter().filter(|fields| !fields.is_empty()).count();
+    let is_named =
+        path.extension().is_some_and(|it| ["jsonl", "ndjson"].iter().any(|end| it.eq_ignore_ascii_case(end)));
+    // One object alone can be an ordinary JSON file. A dataset can have a damaged line, and a record can be
+    // longer than a line of text may be.
+    let is_jsonl = if is_named {
+        count > 0 || fields.is_empty() && failure.as_ref().is_some_and(|error| error.kind() == ErrorKind::TooLarge)
+    } else {
+        count >= 2 && 10 * count >= 9 * fields.len()
+    };
+    if is_jsonl {
+        let first = fields.iter().find(|fields| !fields.is_empty());
+        let choice = first.map_or(String::new(), |fields| format!(" (the first record has {})", listed(fields.iter())));
+        let remedy = format!("pass --jsonl FIELD to name the field with the text{choice}");
+        return Err(
+            Error::invalid("it is JSON Lines, whose escaped text has other tokens", remedy).in_file(lines.name())
+        );
+    }
+    Ok(sample.into_iter().map(Ok).chain(failure.map(Err)).chain(lines))
+}
+
+/// The fields that hold a string at any depth. A line that is no JSON object has none.
+fn fields_with_text(line: &str) -> Vec<String> {
+    fn has_text(value: &Value) -> bool {
+        match value {
+            Value::Array(items) => items.iter().any(has_text),
+            Value::Object(fields) => fields.values().any(has_text),
+            _ => value.is_string(),
+        }
+    }
+    let fields: serde_json::Map<String, Value> = serde_json::from_str(line).unwrap_or_default();
+    fields.into_iter().filter(|(_, value)| has_text(value)).map(|(name, _)| name).collect()
+}
