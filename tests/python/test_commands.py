@@ -29,7 +29,8 @@ def test_a_tokenizer_gives_the_originals_ids(testdata, rows, name):
 def test_bos_eos_and_the_engine_can_be_chosen(testdata):
     tokenizer = gguf2spm.Tokenizer(testdata / "llama.gguf")
     assert tokenizer.encode_batch(["the"], bos=True, eos=True) == [[1, 262, 2]]
-    assert len(tokenizer.encode("</s>")) > 1
+    assert tokenizer.encode("</s>") == [2]
+    assert len(gguf2spm.Tokenizer(testdata / "llama.gguf", engine="sentencepiece").encode("</s>")) > 1
     assert gguf2spm.Tokenizer(testdata / "llama.gguf", engine="tokenizers").encode("</s>") == [2]
     for name, engine, message in [("llama", "novel", "unknown engine"), ("gpt2", "sentencepiece", "byte-level")]:
         with pytest.raises(gguf2spm.Error, match=message):
