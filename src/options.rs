@@ -36,6 +36,9 @@ pub struct Options {
     pub tokenizer_class: Option<String>,
     /// Refuse to write an output that would come with a warning.
     pub strict: bool,
+    /// Let a folder or a batch replace files that are not unchanged outputs of this library. Weights, inputs and the
+    /// blobs of a store are never replaced.
+    pub force: bool,
     /// Copy what is needed of a file into memory, and do not map it. That is a little slower, and
     /// afterwards the file may change or shrink.
     pub in_memory: bool,

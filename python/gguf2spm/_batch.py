@@ -26,7 +26,8 @@ def batch(
     """Converts every model in `sources`, each into a folder of its own below `output`.
 
     Returns the rows of the command's report. A model that fails is a row and stops nothing, and
-    warnings are among each row's findings and are not issued.
+    warnings are among each row's findings and are not issued. A file that gguf2spm did not write, or
+    that was edited since, is replaced only with `force=True`.
     """
     listed = [sources] if isinstance(sources, (str, bytes, PathLike)) else list(sources)
     if any(isinstance(source, bytes) for source in listed):

@@ -30,7 +30,8 @@ def to_tokenizer_json(input: Input, **overrides: Unpack[Overrides]) -> str:
 def convert(input: Input, output: Path, to: Format | None = None, **overrides: Unpack[Overrides]) -> None:
     """Writes the file or folder `output`, whole or not at all.
 
-    Without `to`, the path's name chooses the format, as it does for the command.
+    Without `to`, the path's name chooses the format, as it does for the command. In a folder, a file that
+    gguf2spm did not write, or that was edited since, is replaced only with `force=True`.
     """
     tokenizer = open_native(input, overrides)
     warn(tokenizer, tokenizer.save(output, to))

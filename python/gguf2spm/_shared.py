@@ -32,6 +32,7 @@ class Overrides(TypedDict, total=False):
     approximate: bool
     tekken_version: str | None
     strict: bool
+    force: bool
 
 
 _DEFAULTS: Overrides = {
@@ -45,6 +46,7 @@ _DEFAULTS: Overrides = {
     "approximate": False,
     "tekken_version": None,
     "strict": False,
+    "force": False,
 }
 
 

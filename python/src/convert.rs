@@ -45,6 +45,7 @@ pub(crate) struct Overrides {
     approximate: bool,
     tekken_version: Option<String>,
     strict: bool,
+    force: bool,
 }
 
 impl Overrides {
@@ -60,6 +61,7 @@ impl Overrides {
         options.approximate = self.approximate;
         options.tekken_version = self.tekken_version;
         options.strict = self.strict;
+        options.force = self.force;
         // A mapped file that shrinks would end the interpreter.
         options.in_memory = true;
         Ok(options)

@@ -10,6 +10,9 @@ use crate::source::Location;
 ///
 /// A source is a file, a folder, a model store, a URL, `hf://org/repo`, `ollama://NAME`, or a text file that lists these.
 ///
+/// A model fails if its output would replace a file that is not an unchanged output of an earlier run, unless
+/// [`Options::force`](crate::Options::force) is set among the overrides.
+///
 /// ```
 /// # let folder = tempfile::tempdir()?;
 /// # let output = folder.path();

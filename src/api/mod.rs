@@ -66,11 +66,12 @@ impl Tokenizer {
 
     /// Writes the file or folder `path`, whole or not at all, and returns what was assumed or repaired.
     ///
-    /// An existing file is replaced, and missing parent folders are made.
+    /// Missing parent folders are made. An existing file is replaced, unless it holds weights or is a blob of a
+    /// Hub cache or an Ollama store. In a folder, only unchanged outputs are replaced without [`Options::force`].
     ///
     /// # Errors
     ///
-    /// If the format cannot hold this tokenizer, if `path` is the input or cannot be written,
+    /// If the format cannot hold this tokenizer, if `path` is the input, may not be replaced or cannot be written,
     /// or on a warning under [`Options::strict`].
     pub fn save(&self, path: impl AsRef<Path>, format: Format) -> Result<Vec<Finding>, Error> {
         Ok(convert(&self.0, format, Destination::Path(path.as_ref()))?.findings)

@@ -44,7 +44,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
     let path = args.output.as_deref().unwrap_or(Path::new(format.file_name()));
     check_destination(path, format)?;
     let input = args.common.open(&args.input.unwrap_or_default())?;
-    if args.output.is_none() && path.symlink_metadata().is_ok() {
+    if args.output.is_none() && !input.options.force && path.symlink_metadata().is_ok() {
         bail!("{0}: it exists already; pass -o {0} to replace it, or another path", path.display());
     }
     let output = convert(&input, format, destination(path, &mut std::io::stdout()))?;

@@ -26,11 +26,14 @@ pub(super) struct Common {
     pub(super) console: Console,
     #[command(flatten)]
     overrides: Overrides,
+    /// Let a folder or a batch replace files that gguf2spm did not write, or that were edited; never weights
+    #[arg(long, help_heading = FOR_OUTPUTS)]
+    force: bool,
 }
 
 impl Common {
     pub(super) fn options(&self) -> Options {
-        Options { strict: self.strict, ..self.overrides.options() }
+        Options { strict: self.strict, force: self.force, ..self.overrides.options() }
     }
 
     pub(super) fn open(&self, argument: &OsStr) -> crate::error::Result<Input> {

@@ -4,15 +4,20 @@
 
 use std::fs::File;
 use std::io;
-use std::path::{Component, Path, Prefix};
+use std::path::{Component, Path, PathBuf, Prefix};
 
 /// As many links in a row as Linux follows.
 const MOST_LINKS: usize = 40;
 
+/// `path`, and then each path that its links lead to.
+pub(super) fn link_chain(path: &Path) -> impl Iterator<Item = PathBuf> {
+    let next = |link: &PathBuf| Some(link.with_file_name(".").join(link.read_link().ok()?));
+    std::iter::successors(Some(path.to_owned()), next).take(MOST_LINKS)
+}
+
 /// The number of the descriptor that `path` names, directly or through links.
-pub(super) fn named_by(path: &Path) -> Option<u32> {
-    let next = |link: &std::path::PathBuf| Some(link.with_file_name(".").join(link.read_link().ok()?));
-    std::iter::successors(Some(path.to_owned()), next).take(MOST_LINKS).find_map(|path| {
+pub(crate) fn named_by(path: &Path) -> Option<u32> {
+    link_chain(path).find_map(|path| {
         let number = path.file_name()?.to_str()?.parse().ok()?;
         let folder = path.with_file_name(".").canonicalize().ok()?;
         let is_own = |name: &&str| Path::new(name).canonicalize().is_ok_and(|own| own == folder);

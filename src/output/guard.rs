@@ -1,42 +1,29 @@
-//! The files that no output may replace, whichever command writes it.
+//! The files that no output may replace, whichever command writes it, and even with `force`.
 
 use std::fs::File;
 use std::path::Path;
 
-use super::descriptor;
+use super::{blobs, descriptor, weights};
 use crate::error::{Error, Result};
-use crate::format::gguf::MAGIC;
-use crate::format::gguf::shard::ShardName;
-use crate::input::names::PartName;
-use crate::source::{OpenFile, start_of};
+use crate::source::OpenFile;
 
-/// The magic, the version and the number of tensors.
-const START_BYTES: usize = 16;
+const REMOVE_FIRST: &str = "choose another path, or remove it first";
 
 pub(crate) fn check_replaceable(path: &Path) -> Result<()> {
-    let error = if !path.is_file() {
+    let is_stream = descriptor::named_by(path).is_some();
+    let error = if let Some(cause) = weights::describe(path) {
+        Error::io(cause, REMOVE_FIRST)
+    } else if blobs::is_blob(path) {
+        let cause = "it leads into the blobs of a Hub cache or an Ollama store, which models share";
+        Error::io(cause, "choose a path outside the store")
+    } else if !path.is_file() {
         return Ok(());
-    } else if is_model(path) {
-        Error::io("it is a model, and no output replaces one", "choose another path, or remove it first")
-    } else if descriptor::named_by(path).is_none() && File::open(path).is_err() {
-        Error::io("it cannot be read, so it could be a model", "choose another path, or remove it first")
+    } else if !is_stream && File::open(path).is_err() {
+        Error::io("it cannot be read, so it could be a model", REMOVE_FIRST)
     } else if OpenFile::behind_stdin().is_some_and(|file| file.is_at(path)) {
         Error::io("the output is the same file as standard input", "choose another output path")
     } else {
         return Ok(());
     };
     Err(error.in_file(path.display()))
-}
-
-/// Whether the file is a GGUF with tensors, or is needed by one.
-fn is_model(path: &Path) -> bool {
-    let (start, name) = (start_of(path, START_BYTES), path.file_name().unwrap_or_default().to_string_lossy());
-    let Some((version, count)) = start.strip_prefix(MAGIC).and_then(|rest| rest.split_at_checked(4)) else {
-        // A later part starts in the middle of some tensor, so only its name tells.
-        return !start.is_empty() && PartName::parse(&name).is_some();
-    };
-    // Version 1 counts in four bytes. Whether a count is zero does not depend on the byte order.
-    let count_bytes = if matches!(version, [1, 0, 0, 0] | [0, 0, 0, 1]) { 4 } else { 8 };
-    // A first shard can have all the keys and leave the tensors to the others.
-    count.iter().take(count_bytes).any(|&byte| byte != 0) || ShardName::parse(&name).is_some()
 }

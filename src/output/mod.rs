@@ -1,12 +1,15 @@
 //! The second half of the way through: format, checks, atomic files.
 
-mod companions;
+mod blobs;
+mod changes;
 mod descriptor;
 mod guard;
+mod lock;
+mod ownership;
 mod same;
 mod staged;
-#[cfg(feature = "batch")]
 mod update;
+mod weights;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -19,6 +22,8 @@ pub(crate) use staged::is_same_place;
 #[cfg(feature = "engines")]
 pub(crate) use staged::resolved;
 pub(crate) use staged::{Staged, target_of, without_missing_folders};
+#[cfg(feature = "batch")]
+pub(crate) use {changes::InBatch, descriptor::named_by, ownership::BATCH_RECORD, staged::check_folder};
 
 use crate::error::{Error, Result};
 use crate::finding::{Finding, check_strict};
@@ -48,8 +53,6 @@ pub(crate) struct Output<'a> {
     pub(crate) findings: Vec<Finding>,
     /// Once it is delivered: the files that were there with other content.
     pub(crate) replaced: Vec<PathBuf>,
-    /// The files of an earlier conversion that this one has no successor for.
-    obsolete: Vec<PathBuf>,
 }
 
 fn same_as_input() -> Error {
@@ -67,7 +70,6 @@ impl<'a> Output<'a> {
             plan: plan.map_err(|error| error.in_file(&input.name))?,
             findings,
             replaced: Vec::new(),
-            obsolete: Vec::new(),
         })
     }
 
@@ -83,9 +85,12 @@ impl<'a> Output<'a> {
         along: impl FnOnce() -> Result<Vec<Staged>>,
     ) -> Result<()> {
         let staged: Vec<Staged> = match destination {
+            Destination::Path(path) if self.format.writer().is_folder => {
+                return self.update(&without_missing_folders(path), None, along).map(drop);
+            }
             Destination::Path(path) => {
                 let own = self.stage(path)?;
-                own.into_iter().chain(along()?).collect()
+                [own].into_iter().chain(along()?).collect()
             }
             Destination::Stream { out, name } => {
                 self.check_strict()?;
@@ -110,26 +115,16 @@ impl<'a> Output<'a> {
         self.publish(staged)
     }
 
-    fn stage(&mut self, path: &Path) -> Result<Vec<Staged>> {
-        self.review(path)?;
-        let paths = self.paths(path);
-        paths.iter().try_for_each(|path| self.check_not_input(path))?;
-        paths
-            .iter()
-            .zip(&self.plan.files)
-            .map(|(path, (_, content))| Staged::write(path, |out| content.write(out)))
-            .collect()
-    }
-
-    /// Adds the findings that depend on the destination, and then applies `strict` to all.
-    fn review(&mut self, destination: &Path) -> Result<()> {
-        if self.format.writer().is_folder {
-            self.fit_to_folder(destination)?;
-        }
-        self.check_strict()
+    /// Stages an output that is one file.
+    fn stage(&self, path: &Path) -> Result<Staged> {
+        self.check_strict()?;
+        let target = target_of(path);
+        self.check_not_input(&target)?;
+        Staged::write(&target, |out| self.plan.files[0].1.write(out))
     }
 
     /// The files that saving to `path` writes.
+    #[cfg(feature = "engines")]
     pub(crate) fn paths(&self, path: &Path) -> Vec<PathBuf> {
         if self.format.writer().is_folder {
             self.plan.files.iter().map(|(name, _)| without_missing_folders(path).join(name)).collect()
@@ -140,10 +135,7 @@ impl<'a> Output<'a> {
 
     fn publish(&self, staged: Vec<Staged>) -> Result<()> {
         self.check_input_unchanged()?;
-        staged.into_iter().try_for_each(Staged::publish)?;
-        let remove =
-            |path: &PathBuf| std::fs::remove_file(path).map_err(|error| Error::writing(error).in_file(path.display()));
-        self.obsolete.iter().try_for_each(remove)
+        Staged::publish_all(staged)
     }
 
     /// Fails if `path` is a file of the input, or another file that no output may replace.

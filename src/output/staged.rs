@@ -8,7 +8,7 @@ use std::path::{Component, Path, PathBuf};
 
 use tempfile::{Builder, TempPath};
 
-use super::{check_replaceable, descriptor, same};
+use super::{blobs, check_replaceable, descriptor, same};
 use crate::error::{Error, Result};
 
 /// A file that is written in full but not yet in its place. Dropping it leaves nothing behind.
@@ -21,7 +21,7 @@ enum Place {
     /// A file without a name, which even a kill cannot leave behind.
     #[cfg(target_os = "linux")]
     Unnamed(File),
-    /// A hidden file beside the target.
+    /// A hidden file in the nearest folder that exists.
     Beside(TempPath),
     /// A device, a pipe or an open stream, which has been written to directly.
     Delivered,
@@ -44,17 +44,17 @@ pub(crate) fn without_missing_folders(path: &Path) -> PathBuf {
     direct
 }
 
-/// The file that writing to `path` replaces. A link is followed and kept, as `cp` does.
+/// The file that writing to `path` replaces. A link is followed and kept, as `cp` does. One that leads to a blob
+/// is not followed, so that [`check_replaceable`] sees the whole way and names the link.
 pub(crate) fn target_of(path: &Path) -> PathBuf {
     let path = without_missing_folders(path);
-    (path.is_symlink() && descriptor::named_by(&path).is_none())
+    (path.is_symlink() && descriptor::named_by(&path).is_none() && !blobs::is_blob(&path))
         .then(|| path.canonicalize().ok())
         .flatten()
         .unwrap_or(path)
 }
 
 /// The absolute path, with links followed as far as it exists.
-#[cfg(feature = "engines")]
 pub(crate) fn resolved(path: &Path) -> PathBuf {
     let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
     let real = |known: &Path| Some(known.canonicalize().ok()?.iter().chain(path.strip_prefix(known).ok()?).collect());
@@ -74,7 +74,7 @@ pub(crate) fn is_same_place(a: &Path, b: &Path) -> bool {
 }
 
 impl Staged {
-    /// Makes missing parent folders, and stages what `content` writes.
+    /// Stages what `content` writes. Missing parent folders are made only when it is published.
     pub(crate) fn write(path: &Path, content: impl FnOnce(&mut File) -> io::Result<()>) -> Result<Self> {
         check_replaceable(path)?;
         let existing = fs::metadata(path).ok();
@@ -103,8 +103,17 @@ impl Staged {
         (!is_same).then_some(&self.path)
     }
 
-    /// Puts the file in its place, replacing what was there.
-    pub(crate) fn publish(self) -> Result<()> {
+    /// Makes the missing folders of all the files, and then puts each in its place, replacing what was there.
+    pub(crate) fn publish_all(staged: impl IntoIterator<Item = Self>) -> Result<()> {
+        let staged = Vec::from_iter(staged.into_iter().filter(|file| !matches!(file.place, Place::Delivered)));
+        let mut new_folders = NewFolders::default();
+        staged.iter().try_for_each(|file| new_folders.add(folder_of(&file.path)))?;
+        staged.into_iter().try_for_each(Self::publish)?;
+        new_folders.keep();
+        Ok(())
+    }
+
+    fn publish(self) -> Result<()> {
         let outcome = match self.place {
             #[cfg(target_os = "linux")]
             Place::Unnamed(file) => unnamed::publish(&file, &self.path),
@@ -129,30 +138,69 @@ fn fill(
     if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) || descriptor::is_windows_device(path) {
         return content(&mut File::options().write(true).open(path)?).map(|()| Place::Delivered);
     }
-    match &existing {
-        Some(metadata) if metadata.permissions().readonly() => {
-            return Err(io::Error::new(io::ErrorKind::PermissionDenied, "the file is read-only"));
-        }
-        Some(_) => {}
-        None if folder_of(path).is_file() => {
-            return Err(io::Error::new(io::ErrorKind::NotADirectory, "a file is in its folder's place"));
-        }
-        None => fs::create_dir_all(folder_of(path))?,
+    if existing.as_ref().is_some_and(|metadata| metadata.permissions().readonly()) {
+        return Err(io::Error::new(io::ErrorKind::PermissionDenied, "the file is read-only"));
     }
+    let folder = nearest_folder(folder_of(path))?;
     let complete = |file: &mut File| {
         existing.map_or(Ok(()), |metadata| file.set_permissions(metadata.permissions()))?;
         content(file)
     };
     #[cfg(target_os = "linux")]
-    if let Some(mut file) = unnamed::create(folder_of(path)) {
+    if let Some(mut file) = unnamed::create(folder) {
         return complete(&mut file).map(|()| Place::Unnamed(file));
     }
-    let mut temporary = hidden().make_in(folder_of(path), |name| File::create_new(name))?;
+    let mut temporary = hidden().make_in(folder, |name| File::create_new(name))?;
     complete(temporary.as_file_mut())?;
     Ok(Place::Beside(temporary.into_temp_path()))
 }
 
-fn folder_of(path: &Path) -> &Path {
+/// The folders that a run has made. Dropping this removes those that are empty.
+#[derive(Default)]
+pub(super) struct NewFolders(Vec<PathBuf>);
+
+impl NewFolders {
+    pub(super) fn make(folder: &Path) -> Result<Self> {
+        let mut made = Self::default();
+        made.add(folder).map(|()| made)
+    }
+
+    fn add(&mut self, folder: &Path) -> Result<()> {
+        let missing = folder.ancestors().take_while(|path| path.symlink_metadata().is_err());
+        self.0.splice(..0, missing.map(Path::to_owned));
+        fs::create_dir_all(folder).map_err(|error| Error::writing(error).in_file(folder.display()))
+    }
+
+    pub(super) fn keep(mut self) {
+        self.0.clear();
+    }
+}
+
+impl Drop for NewFolders {
+    fn drop(&mut self) {
+        self.0.iter().for_each(|folder| drop(fs::remove_dir(folder)));
+    }
+}
+
+/// Fails if `folder` is missing and cannot be made. It leaves nothing behind.
+#[cfg(feature = "batch")]
+pub(crate) fn check_folder(folder: &Path) -> io::Result<()> {
+    if folder.is_dir() { Ok(()) } else { tempfile::tempfile_in(nearest_folder(folder)?).map(drop) }
+}
+
+/// `folder`, or the nearest one above it that exists. That is on the same file system, so a file can move from there.
+fn nearest_folder(folder: &Path) -> io::Result<&Path> {
+    match folder.symlink_metadata() {
+        Ok(_) if folder.is_dir() => Ok(folder),
+        Ok(_) => Err(io::Error::new(io::ErrorKind::NotADirectory, "a file is in its folder's place")),
+        Err(error) => {
+            let is_missing = matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory);
+            if is_missing && folder.file_name().is_some() { nearest_folder(folder_of(folder)) } else { Err(error) }
+        }
+    }
+}
+
+pub(super) fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 

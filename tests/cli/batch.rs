@@ -33,8 +33,9 @@ fn batch(folder: &Folder, arguments: &[&str]) -> Run {
     folder.run(&[&["batch", "-o", "out"], arguments].concat())
 }
 
+/// The files below `out`, without the records of checksums.
 fn outputs(folder: &Folder) -> Vec<String> {
-    folder.files().iter().filter_map(|name| name.strip_prefix("out/")).map(str::to_owned).collect()
+    folder.files_without_records().iter().filter_map(|name| name.strip_prefix("out/")).map(str::to_owned).collect()
 }
 
 /// The folders that hold a tokenizer.model.
@@ -300,7 +301,7 @@ fn an_ollama_safetensors_model_is_read_from_its_layers() {
     assert_eq!(counts(&batch(&folder, &["store", "--to", "hf"]).ok()), [3, 0, 0, 2]);
     assert_eq!(folder.json("out/mlx/1b/tokenizer_config.json")["chat_template"], "{{ chat }}");
     folder.run(&["compare", "out/mlx/1b", &testdata("gpt2.json")]).ok();
-    batch(&folder, &["store", "--report", "store/blobs/sha256-cc"]).exits(1).says("replace an input");
+    batch(&folder, &["store", "--report", "store/blobs/sha256-cc"]).exits(1).says("into the blobs");
     fs::remove_file(folder.path("store/blobs/sha256-cc")).unwrap();
     batch(&folder, &["store"]).exits(1).says("is missing; run `ollama pull`");
 }
@@ -632,8 +633,9 @@ fn a_rerun_repairs_what_is_wrong_and_touches_nothing_else() {
     for name in kept {
         File::options().write(true).open(folder.path(name)).unwrap().set_modified(long_ago).unwrap();
     }
+    assert_eq!(counts(&batch(&folder, &["zoo", "--to", "hf", "--dry-run"]).exits(1).says("--force")), [2, 0, 3, 1]);
     assert_eq!(
-        counts(&batch(&folder, &["zoo", "--to", "hf"]).ok().prints("(1 already up to date) (3 replaced)")),
+        counts(&batch(&folder, &["zoo", "--to", "hf", "--force"]).ok().prints("(1 already up to date) (3 replaced)")),
         [5, 0, 0, 1]
     );
     assert!(names.iter().all(|name| folder.read(&path(name)) == right));
@@ -641,11 +643,16 @@ fn a_rerun_repairs_what_is_wrong_and_touches_nothing_else() {
 }
 
 #[test]
-fn a_model_file_from_an_earlier_run_is_warned_of() {
+fn the_form_of_an_earlier_tokenizer_is_removed_if_it_is_ours() {
     let folder = Folder::new();
-    batch(folder.write("a.gguf", llama()), &["a.gguf"]).ok();
-    let run = batch(folder.write("a.gguf", Gguf::gpt2().bytes()), &["a.gguf"]).ok();
-    assert_eq!(run.codes("warning"), ["stale-file"]);
+    batch(folder.write("a.gguf", llama()), &["a.gguf", "--to", "json"]).ok();
+    batch(&folder, &["a.gguf"]).ok();
+    assert_eq!(outputs(&folder), ["a/tokenizer.json", "a/tokenizer.model"]);
+    assert_eq!(batch(folder.write("a.gguf", Gguf::gpt2().bytes()), &["a.gguf"]).ok().stderr, "");
+    assert_eq!(outputs(&folder), ["a/tokenizer.json"]);
+
+    let run = batch(folder.write("out/a/tokenizer.model", "mine"), &["a.gguf", "--force"]).ok();
+    assert_eq!((run.codes("warning"), folder.read("out/a/tokenizer.model")), (vec!["stale-file"], b"mine".into()));
 }
 
 #[test]
@@ -657,7 +664,7 @@ fn a_killed_run_leaves_whole_outputs_and_the_next_finishes() {
     });
     let (folder, url) = (Folder::new(), server.url("/m.gguf"));
     folder.write("a.gguf", llama()).write("z.gguf", llama()).write("report", "earlier");
-    let arguments = ["batch", "a.gguf", &url, "z.gguf", "-o", "out", "-j1", "--report", "report"];
+    let arguments = ["batch", "a.gguf", &url, "z.gguf", "-o", "out", "-j1", "--report", "report", "--force"];
     let mut child = server.command(&folder, &arguments).stdout(Stdio::null()).spawn().unwrap();
     is_reached.recv_timeout(Duration::from_secs(60)).unwrap();
     child.kill().unwrap();

@@ -187,11 +187,8 @@ fn a_folder_holds_the_files_and_leaves_others_alone() {
         json!([{"name": "default", "template": "plain"}, {"name": "______evil", "template": "named"}])
     );
 
-    let stale = folder
-        .run(&[&testdata("gpt2.gguf"), "--to", "hf", "-o", "out"])
-        .ok()
-        .says("tokenizer.model was in the folder already");
-    assert_eq!((stale.codes("warning"), folder.read("out/weights.bin")), (vec!["stale-file"], b"mine".into()));
+    assert_eq!(folder.run(&[&testdata("gpt2.gguf"), "--to", "hf", "-o", "out"]).ok().codes("warning"), [""; 0]);
+    assert_eq!((folder.path("out/tokenizer.model").exists(), folder.read("out/weights.bin")), (false, b"mine".into()));
 }
 
 #[test]

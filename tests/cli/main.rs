@@ -16,6 +16,7 @@ mod gguf_output;
 mod json_output;
 mod manual;
 mod other_inputs;
+mod own_files;
 mod pre_tokenizers;
 mod properties;
 mod pruning;

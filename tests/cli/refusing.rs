@@ -167,7 +167,7 @@ fn a_write_that_fails_or_is_killed_halfway_leaves_the_old_file() {
     folder.write("out/tokenizer.json", "old");
     // Past the size limit a write kills the process, or fails if that signal is ignored.
     for (setup, code) in [("trap '' XFSZ", Some(1)), ("ulimit -c 0", None)] {
-        for arguments in ["-o out/tokenizer.json", "--to hf -o out"] {
+        for arguments in ["-o out/tokenizer.json", "--to hf -o out --force", "--to hf -o new/out"] {
             let script = format!("{setup}; ulimit -f 4; exec \"$0\" \"$1\" {arguments}");
             let mut shell = std::process::Command::new("sh");
             shell.args(["-c", &script, crate::support::BINARY, &testdata("llama.gguf")]).current_dir(folder.path(""));
@@ -176,6 +176,7 @@ fn a_write_that_fails_or_is_killed_halfway_leaves_the_old_file() {
                 (folder.files(), folder.read("out/tokenizer.json")),
                 (vec!["out/tokenizer.json".into()], b"old".into())
             );
+            assert!(!folder.path("new").exists());
         }
     }
 }

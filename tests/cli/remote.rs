@@ -235,7 +235,7 @@ fn secrets_in_a_url_are_sent_but_never_shown() {
     let folder = Folder::new();
     let run = server.run(&folder, &["batch", &url("a b"), &url("c"), "-o", "out", "--report", "-", "-v"], &[]).exits(1);
     assert!(!format!("{}{}", run.text(), run.stderr).contains("secret"), "{run:?}");
-    assert_eq!(folder.files(), ["out/a b/tokenizer.model"]);
+    assert_eq!(folder.files_without_records(), ["out/a b/tokenizer.model"]);
 }
 
 #[test]
@@ -511,7 +511,7 @@ fn a_repository_without_tokenizer_files_is_its_one_model() {
     fails(&many, "hf://org/repo:Q5_0", &[]).says("no GGUF with the quantization Q5_0");
     let folder = Folder::new();
     many.run(&folder, &["batch", "hf.co/org/repo:Q4_K_M", "-o", "out"], &[]).ok();
-    assert_eq!(folder.files(), ["out/m-Q4_K_M/tokenizer.model"]);
+    assert_eq!(folder.files_without_records(), ["out/m-Q4_K_M/tokenizer.model"]);
 }
 
 #[test]
@@ -530,7 +530,7 @@ fn a_bucket_is_a_batch_source() {
     });
     let folder = Folder::new();
     hub.run(&folder, &["batch", "hf://buckets/org/store/Q4", "-o", "out"], &[]).ok();
-    assert_eq!(folder.files(), ["out/a/tokenizer.model"]);
+    assert_eq!(folder.files_without_records(), ["out/a/tokenizer.model"]);
 }
 
 #[test]
@@ -568,7 +568,10 @@ fn a_repository_is_a_batch_source() {
     assert_eq!(run.text().lines().count(), 3);
     assert!(tokens(&hub).iter().all(Option::is_some));
     hub.run(&folder, &["batch", "hf://org/repo@v1/Q8", "-o", "part"], &[]).ok();
-    assert_eq!(folder.files(), ["out/Q8/b/tokenizer.model", "out/a/tokenizer.model", "part/b/tokenizer.model"]);
+    assert_eq!(
+        folder.files_without_records(),
+        ["out/Q8/b/tokenizer.model", "out/a/tokenizer.model", "part/b/tokenizer.model"]
+    );
     assert!(folder.read("out/a/tokenizer.model") == *EXPECTED);
 }
 
@@ -596,7 +599,7 @@ fn a_bad_listing_fails_its_source_alone() {
             .run(&folder, &["batch", "hf://org/repo", &local, "-o", "out"], &[])
             .exits(1)
             .says(message);
-        assert_eq!(folder.files(), ["out/llama/tokenizer.model"]);
+        assert_eq!(folder.files_without_records(), ["out/llama/tokenizer.model"]);
     }
 }
 
@@ -610,5 +613,5 @@ fn names_from_a_server_stay_inside_the_output_folder() {
     assert!(!run.stderr.contains('\u{1b}'));
     let expected =
         [".._.._back", ".._/.._/encoded", "C_/_nul", "_[2J"].map(|name| format!("a/b/out/{name}/tokenizer.model"));
-    assert_eq!(folder.files(), expected);
+    assert_eq!(folder.files_without_records(), expected);
 }

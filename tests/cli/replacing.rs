@@ -57,6 +57,81 @@ fn a_model_is_safe_under_the_name_of_a_file_in_a_folder() {
 }
 
 #[test]
+fn weights_are_told_by_their_content_or_their_name() {
+    let floats: Vec<u8> = (0..2000).flat_map(|number| (number as f32).sin().to_le_bytes()).collect();
+    for (name, content) in [
+        ("safetensors", &b"\x02\0\0\0\0\0\0\0{}"[..]),
+        ("torch", b"PK\x03\x04\0\0archive/data.pkl"),
+        ("pickle", b"\x80\x02\x8a\x0al\xfc\x9cF"),
+        ("onnx", b"\x08\x07\x12\x07pytorch"),
+        ("numpy", b"\x93NUMPY\x01\0"),
+        ("hdf5", b"\x89HDF\r\n\x1a\n"),
+        ("tflite", b"\x1c\0\0\0TFL3"),
+        ("ggjt", b"tjgg\x03\0\0\0"),
+        ("raw", &floats),
+        ("stories.bin", &floats[..64]),
+        ("flax.MSGPACK", b"\x81\xa1w\xc7\x01\x01"),
+        ("oldest.pkl", b"(dp0\nVw\np1\nF0.5\ns."),
+    ] {
+        let folder = with_inputs();
+        let before = folder.write(name, content).files();
+        for arguments in [
+            &["a.gguf", "-o", name][..],
+            &["fix", "a.gguf", "--eos", "1", "-o", name],
+            &["prune", "a.gguf", "--corpus", "c.txt", "-o", "small.model", "--map", name],
+            &["batch", "a.gguf", "-o", "out", "--report", name],
+        ] {
+            folder.run(&[arguments, &["--force"]].concat()).exits(1).says("weights").says("remove it first");
+            assert!(folder.read(name) == content && folder.files() == before, "{arguments:?}");
+        }
+    }
+}
+
+#[test]
+fn a_tokenizer_or_a_text_is_not_taken_for_weights() {
+    let folder = with_inputs();
+    for name in ["out.bin", "out.pb"] {
+        for format in ["spm", "json", "gguf", "spm"] {
+            folder.run(&["a.gguf", "--to", format, "-o", name]).ok();
+        }
+    }
+    let utf16: Vec<u8> = "\u{feff}{}".repeat(2000).encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for content in [&folder.read("out.bin")[..5000], &utf16, &b"caf\xe9\r\n".repeat(2000), b""] {
+        folder.write("out.bin", content).run(&["a.gguf", "-o", "out.bin"]).ok();
+    }
+}
+
+#[test]
+fn no_output_reaches_a_shared_blob() {
+    let (folder, digest) = (with_inputs(), format!("disk/sha256-{}", "ab".repeat(32)));
+    let blobs = ["hub/models--o--r/blobs/01", "hub/blobs/cd/cdef", "ollama/blobs/sha256-ab", &digest];
+    folder.write("ollama/manifests/host/library/m/latest", "{}").write("mine/blobs/01", "{}");
+    for blob in blobs {
+        folder.write(blob, "{}").run(&["a.gguf", "-o", blob, "--force"]).exits(1).says("into the blobs");
+        fs::hard_link(folder.path(blob), folder.path("hard")).unwrap();
+        folder.run(&["a.gguf", "-o", "hard"]).ok();
+        fs::remove_file(folder.path("hard")).unwrap();
+        #[cfg(unix)]
+        {
+            let (link, prune) = ("snapshot/tokenizer.json", ["prune", "a.gguf", "--corpus", "c.txt", "-o", "p.model"]);
+            fs::create_dir(folder.path("snapshot")).unwrap();
+            std::os::unix::fs::symlink(format!("../{blob}"), folder.path(link)).unwrap();
+            for arguments in [
+                &["a.gguf", "-o", link][..],
+                &["a.gguf", "--to", "hf", "-o", "snapshot"],
+                &[&prune[..], &["--map", link]].concat(),
+                &["batch", "a.gguf", "-o", "out", "--report", link],
+            ] {
+                folder.run(&[arguments, &["--force"]].concat()).exits(1).says("into the blobs");
+            }
+            fs::remove_dir_all(folder.path("snapshot")).unwrap();
+        }
+        assert_eq!(folder.read(blob), b"{}");
+    }
+    folder.run(&["a.gguf", "-o", "mine/blobs/01"]).ok();
+}
+
+#[test]
 fn a_gguf_without_tensors_may_be_replaced() {
     // In version 1, the count of keys is where later versions have the rest of the count of tensors.
     for content in [Gguf::gpt2().bytes(), b"GGUF\x01\0\0\0\0\0\0\0\x09\0\0\0".to_vec()] {
@@ -100,13 +175,13 @@ fn the_summary_tells_of_a_file_that_had_other_content() {
     folder.write("hf/tokenizer.json", "{}").write("map.json", "[]").write("report", "old");
     let replaced = std::path::Path::new("hf").join("tokenizer.json");
     folder
-        .run(&["a.gguf", "--to", "hf", "-o", "hf"])
+        .run(&["a.gguf", "--to", "hf", "-o", "hf", "--force"])
         .ok()
         .says(&format!("wrote hf (replaced {}): ", replaced.display()));
     let prune = ["prune", "a.gguf", "--corpus", "c.txt", "-o", "small.model", "--map", "map.json"];
     folder.run(&prune).ok().says("wrote small.model (replaced map.json): ");
     let batch = ["batch", "a.gguf", "-o", "out", "--report", "report"];
-    folder.run(&batch).ok().says("replaced report");
+    folder.run(&[&batch[..], &["--force"]].concat()).ok().says("replaced report");
     assert_eq!(folder.run(&batch).ok().stderr, "");
 }
 

@@ -20,8 +20,12 @@ use crate::tokenizer::{ChatTemplate, Model, Normalizer, Pipeline, Role};
 /// The `tokenizer_config.json` that came with the input.
 pub(crate) struct StoredConfig(pub(super) Map<String, Value>);
 
-/// The setting that holds a checksum for each companion file that a conversion wrote.
+/// The setting that holds a checksum for each file that a conversion wrote. The config's own is that of its
+/// text without this setting.
 const RECORD: &str = "gguf2spm_files";
+
+/// How the text of a config ends.
+const END: &str = "\n}\n";
 
 /// Settings with which transformers would rebuild the pipeline or look for other files.
 const DROPPED_SETTINGS: [&str; 14] = [
@@ -183,7 +187,7 @@ fn fit_to_class(class: &str, pipeline: &Pipeline, has_model: bool, config: &mut 
     findings.push(Finding::warning(Code::EnginesDiffer, message).with_flag("--tokenizer-class"));
 }
 
-/// The checksums of the companions that the conversion which wrote `config` wrote too.
+/// The checksums that a conversion left in `config`.
 pub(crate) fn recorded(config: &[u8]) -> BTreeMap<String, u32> {
     let record = object(config).ok().and_then(|mut config| config.remove(RECORD));
     record.and_then(|record| serde_json::from_value(record).ok()).unwrap_or_default()
@@ -191,11 +195,27 @@ pub(crate) fn recorded(config: &[u8]) -> BTreeMap<String, u32> {
 
 /// Adds those checksums to a config from [`write`].
 pub(crate) fn with_record(mut config: Vec<u8>, record: &BTreeMap<&str, u32>) -> Vec<u8> {
-    if !record.is_empty() {
-        config.truncate(config.len() - "\n}\n".len());
-        config.extend(format!(",\n  \"{RECORD}\": {}\n}}\n", json!(record)).as_bytes());
-    }
+    config.truncate(config.len() - END.len());
+    config.extend(format!("{}{}{END}", record_start(), json!(record)).as_bytes());
     config
+}
+
+/// Undoes [`with_record`]. `None` if the config has checksums that are not as that function put them.
+pub(crate) fn without_record(config: Vec<u8>) -> Option<Vec<u8>> {
+    let config = String::from_utf8(config).ok()?;
+    let Some((settings, rest)) = config.rsplit_once(&record_start()) else { return Some(config.into()) };
+    let record = rest.strip_suffix(END).filter(|record| !record.contains('\n'))?;
+    serde_json::from_str::<BTreeMap<String, u32>>(record).is_ok().then(|| [settings, END].concat().into())
+}
+
+fn record_start() -> String {
+    format!(",\n  \"{RECORD}\": ")
+}
+
+/// Whether a config without its checksums is laid out as [`write`] does it.
+pub(crate) fn has_own_layout(config: &[u8]) -> bool {
+    let spelled = |settings| format!("{:#}\n", Value::Object(settings));
+    object(config).is_ok_and(|settings| !settings.contains_key(RECORD) && spelled(settings).as_bytes() == config)
 }
 
 impl Extra for StoredConfig {

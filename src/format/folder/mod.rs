@@ -9,7 +9,7 @@ mod xlm_r;
 
 #[cfg(feature = "engines")]
 pub(crate) use config::StoredConfig;
-pub(crate) use config::{recorded, with_record};
+pub(crate) use config::{has_own_layout, recorded, with_record, without_record};
 #[cfg(feature = "batch")]
 pub(crate) use side_files::TEMPLATE;
 pub(crate) use side_files::{CONFIG, SIDE_FILES, SideFiles, TEMPLATE_FOLDER};

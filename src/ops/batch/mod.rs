@@ -2,9 +2,10 @@
 //!
 //! `discover` turns sources into models, with `walk`, `list`, `hub_cache` and `unfinished`
 //! for the places where they live. `naming` gives each a folder of its own, `run` converts them, and
-//! `report` holds what came of it.
+//! `report` holds what came of it. `earlier` reads the report of the run before.
 
 mod discover;
+mod earlier;
 mod hub_cache;
 mod list;
 mod naming;

@@ -12,6 +12,7 @@ use crate::format::folder::{COMPANIONS, CONFIG, TEMPLATE, TEMPLATE_FOLDER};
 use crate::format::gguf::shard::ShardName;
 use crate::input::names::PartName;
 pub(super) use crate::input::names::is_gguf;
+use crate::output::BATCH_RECORD;
 use crate::text::printable;
 
 /// Leaves room for a suffix within the usual 255.
@@ -129,7 +130,7 @@ fn confined(name: &Path) -> PathBuf {
 
 fn is_output(name: &OsStr) -> bool {
     let files = Format::ALL.iter().filter(|format| !format.writer().is_folder).map(|format| format.file_name());
-    files.chain(COMPANIONS).chain([CONFIG, TEMPLATE, TEMPLATE_FOLDER]).any(|output| name == output)
+    files.chain(COMPANIONS).chain([CONFIG, TEMPLATE, TEMPLATE_FOLDER, BATCH_RECORD]).any(|output| name == output)
 }
 
 /// Equal for paths that some file system takes for the same. They variously ignore letter case,

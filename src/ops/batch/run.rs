@@ -11,6 +11,7 @@ use std::sync::mpsc;
 use rayon::ThreadPoolBuilder;
 use rayon::iter::{ParallelBridge, ParallelIterator};
 
+use super::earlier::EarlierReport;
 use super::{BatchRow, BatchStatus, Entry, Zoo, unfinished};
 use crate::error::{Error, ErrorKind, Result};
 use crate::finding::Finding;
@@ -19,7 +20,7 @@ use crate::format::Format;
 use crate::input::Input;
 use crate::ops::cancel::Cancel;
 use crate::options::Options;
-use crate::output::{Output, Staged, target_of, without_missing_folders};
+use crate::output::{InBatch, Output, Staged, check_folder, named_by, target_of, without_missing_folders};
 use crate::source::Location;
 
 /// What a [`batch`](crate::batch) does with each model.
@@ -28,7 +29,7 @@ use crate::source::Location;
 pub struct BatchOptions {
     /// One format for all. Without it a model gets a `tokenizer.model` if that is exact, and otherwise a `tokenizer.json`.
     pub format: Option<Format>,
-    /// The overrides for every model.
+    /// The overrides for every model. Their `force` holds for the report too.
     pub overrides: Options,
     /// How many models are converted at a time. The default is the number of cores.
     pub jobs: Option<NonZeroUsize>,
@@ -49,10 +50,10 @@ impl Zoo {
         options: &BatchOptions,
         mut finished: impl FnMut(BatchRow),
     ) -> Result<bool> {
-        let job =
-            Job { zoo: self, root: without_missing_folders(root), options, has_read_report: AtomicBool::new(false) };
-        let report = options.report.as_deref().map(target_of);
-        report.iter().try_for_each(|path| self.check_report_path(path, &job.root))?;
+        let (root, report) = (without_missing_folders(root), options.report.as_deref().map(target_of));
+        report.iter().try_for_each(|path| self.check_report_path(path, &root))?;
+        let earlier = report.as_deref().map(|path| earlier_report(path, options)).transpose()?.unwrap_or_default();
+        let job = Job { zoo: self, root, options, earlier, has_read_report: AtomicBool::new(false) };
         job.prepare()?;
         let Some(path) = report.filter(|_| !options.dry_run) else { return job.run(finished).map(|()| false) };
 
@@ -72,9 +73,21 @@ impl Zoo {
         if job.has_read_report.into_inner() {
             return Err(super::report_in_the_way(&path, "an input"));
         }
+        // A run can take hours, in which another file can appear there.
+        earlier_report(&path, options)?;
         let replaces = report.replaces().is_some();
-        report.publish().map(|()| replaces)
+        Staged::publish_all([report]).map(|()| replaces)
     }
+}
+
+/// Reads the report at `path`, and fails if another file is there that may not be replaced.
+fn earlier_report(path: &Path, options: &BatchOptions) -> Result<EarlierReport> {
+    // An open stream is appended to.
+    let earlier = if named_by(path).is_some() { Some(EarlierReport::default()) } else { EarlierReport::read(path) };
+    earlier.or_else(|| options.overrides.force.then(EarlierReport::default)).ok_or_else(|| {
+        let cause = "it is there already, and is not an unchanged report of gguf2spm";
+        Error::io(cause, "give --report another path, or pass --force to replace it").in_file(path.display())
+    })
 }
 
 struct Job<'a> {
@@ -82,6 +95,7 @@ struct Job<'a> {
     /// The output folder.
     root: PathBuf,
     options: &'a BatchOptions,
+    earlier: EarlierReport,
     /// The report's path has turned out to be a file that a model is read from.
     has_read_report: AtomicBool,
 }
@@ -95,7 +109,7 @@ impl Job<'_> {
         } else if self.options.dry_run {
             Ok(())
         } else {
-            fs::create_dir_all(&self.root).map_err(Error::writing)
+            check_folder(&self.root).map_err(Error::writing)
         };
         outcome.map_err(|error| error.in_file(self.root.display()))
     }
@@ -104,7 +118,8 @@ impl Job<'_> {
         let threads = self.options.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from);
         let pool = ThreadPoolBuilder::new().num_threads(threads.min(self.zoo.models.len()).max(1)).build();
         let pool = pool.map_err(|error| Error::io(format!("cannot start the jobs: {error}"), "pass fewer --jobs"))?;
-        let (sender, receiver) = mpsc::channel();
+        let (sender, receiver) = mpsc::channel::<(usize, BatchRow)>();
+        let mut has_failed = false;
         pool.in_place_scope(|scope| {
             // A bridge hands the models out in order, so few outcomes wait for an earlier one.
             let models =
@@ -114,12 +129,18 @@ impl Job<'_> {
             for (at, outcome) in receiver {
                 early.insert(at, outcome);
                 while let Some(outcome) = early.remove(&next) {
+                    has_failed |= outcome.status == BatchStatus::Failed;
                     finished(outcome);
                     next += 1;
                 }
             }
         });
-        self.options.cancel.check()
+        self.options.cancel.check()?;
+        // After a run that went well the output folder exists, even if no model was found.
+        if has_failed || self.options.dry_run {
+            return Ok(());
+        }
+        fs::create_dir_all(&self.root).map_err(|error| Error::writing(error).in_file(self.root.display()))
     }
 
     fn row(&self, model: &Entry) -> BatchRow {
@@ -152,30 +173,22 @@ impl Job<'_> {
         if self.options.report.as_ref().is_some_and(|report| input.files.iter().any(|file| file.is_at(report))) {
             self.has_read_report.store(true, Ordering::Relaxed);
         }
-        row.fingerprint = Some(fingerprint(&input.main));
+        let fingerprint = row.fingerprint.insert(fingerprint(&input.main));
         row.findings.clone_from(&input.main.findings);
         let mut output =
             self.options.format.map_or_else(|| exact_form(&input), |format| Output::new(&input, format))?;
 
-        let folder = self.folder(name)?;
-        // Without --to, a tokenizer.model in the folder would be taken for this model's exact form.
-        if self.options.format.is_none() && output.format == Format::Json {
-            output.warn_of_stale_files(&folder);
-        }
-        let outdated = output.outdated(&folder);
-        row.findings.clone_from(&output.findings);
-        let outdated = outdated?;
-        if let Some(path) = outdated.iter().map(|name| folder.join(name)).find(|path| self.zoo.is_input(path)) {
-            let error = Error::io("the output would replace another input", "choose another output folder");
-            return Err(error.in_file(path.display()));
-        }
-        let replaced = outdated.iter().map(|name| folder.join(name)).filter(|path| path.exists()).collect();
-        if !self.options.dry_run {
-            output.update(&folder, &outdated)?;
-        }
-        row.replaced = replaced;
-        row.outputs = output.plan.files.iter().map(|(name, _)| folder.join(name)).collect();
-        row.was_up_to_date = outdated.is_empty();
+        let batch = InBatch {
+            fingerprint,
+            is_exact_form: self.options.format.is_none(),
+            dry_run: self.options.dry_run,
+            is_input: &|path| self.zoo.is_input(path),
+            is_reported: &|path| self.earlier.lists_unchanged(path),
+        };
+        let updated = output.update(&self.folder(name)?, Some(&batch), || Ok(Vec::new()));
+        row.findings = output.findings;
+        let updated = updated?;
+        (row.outputs, row.was_up_to_date, row.replaced) = (updated.outputs, updated.was_up_to_date, output.replaced);
         Ok(())
     }
 

@@ -88,7 +88,7 @@ impl Rewrite {
             opened.iter().try_for_each(|file| file.check_unchanged()).map_err(|error| error.in_file(location))?;
         }
         cancel.check()?;
-        [staged].into_iter().chain(along).try_for_each(Staged::publish)?;
+        Staged::publish_all([staged].into_iter().chain(along))?;
         // The name is in the folder's own data. Not every system can open or sync a folder.
         let _ = resolved(&path).parent().map(|folder| File::open(folder)?.sync_all());
         Ok(written)

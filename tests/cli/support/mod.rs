@@ -65,6 +65,11 @@ impl Folder {
         found
     }
 
+    /// The same without the records of checksums that a batch leaves.
+    pub fn files_without_records(&self) -> Vec<String> {
+        self.files().into_iter().filter(|name| !name.ends_with("/.gguf2spm.json")).collect()
+    }
+
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(BINARY);
         command.args(arguments).current_dir(self.0.path());
