@@ -8,6 +8,8 @@ use crate::output::{Destination, Output};
 /// Returns the output that was written, with its findings.
 pub(crate) fn convert<'a>(input: &'a Input, format: Format, destination: Destination) -> Result<Output<'a>> {
     let mut output = Output::new(input, format)?;
+    #[cfg(feature = "engines")]
+    super::compare::agreement::measure(input, &mut output, &destination);
     output.deliver(destination, || Ok(Vec::new()))?;
     Ok(output)
 }
@@ -23,9 +25,10 @@ pub(crate) fn approximated(input: &Input) -> Result<std::borrow::Cow<'_, Input>>
         return Ok(Cow::Borrowed(input));
     }
     let mut model = Vec::new();
-    let findings = convert(input, Format::SentencePiece, Destination::Stream { out: &mut model, name: None })?.findings;
+    let mut output = Output::new(input, Format::SentencePiece)?;
+    output.deliver(Destination::Stream { out: &mut model, name: None }, || Ok(Vec::new()))?;
     let mut approximated = Input::from_bytes(model.into(), &Default::default())?;
-    approximated.main.findings = findings;
+    approximated.main.findings = output.findings;
     approximated.name.clone_from(&input.name);
     Ok(Cow::Owned(approximated))
 }

@@ -4,6 +4,7 @@ mod batch;
 mod remote;
 mod support;
 
+mod approximating;
 mod checking;
 mod command_line;
 mod comparing;

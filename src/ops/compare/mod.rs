@@ -1,8 +1,9 @@
 //! Whether two inputs tokenize alike.
 //!
 //! `tables` and `stages` find what shows without encoding. `sample`, `probes` and `aimed` make texts, and
-//! `trial` runs each on both sides.
+//! `trial` runs each on both sides. `agreement` measures how close an approximate model gets.
 
+pub(super) mod agreement;
 mod aimed;
 mod patterns;
 pub(super) mod probes;
@@ -16,6 +17,7 @@ use std::path::PathBuf;
 
 use rayon::prelude::*;
 
+use agreement::{Agreement, is_approximate};
 use report::SideSummary;
 pub use report::{Comparison, DecodedExample, Example};
 #[cfg(feature = "cli")]
@@ -26,6 +28,7 @@ use super::cancel::Cancel;
 use super::convert::approximated;
 use crate::engine::{Engine, own_library};
 use crate::error::Result;
+use crate::finding::Code;
 use crate::format::Reading;
 use crate::input::Input;
 use crate::options::Library;
@@ -97,6 +100,7 @@ fn compare_in_pool(a: &Input, b: &Input, options: &CompareOptions) -> Result<Com
         texts_differing: 0,
         shortest: None,
         not_counted: Vec::new(),
+        blocks: None,
     };
     let trial = Trial::new(&sides, options);
     let both = |_| format!("{} or {}", a.name, b.name);
@@ -107,9 +111,20 @@ fn compare_in_pool(a: &Input, b: &Input, options: &CompareOptions) -> Result<Com
     comparison.record_all(aimed.collect());
     options.cancel.check()?;
     comparison.try_texts(&trial, &options.texts, |at| format!("text {}", at + 1))?;
+    let approximate = sides.iter().position(|side| is_approximate(side.pipeline()));
     for chunk in files.into_iter().flat_map(|lines| lines.chunks(CHUNK_BYTES)) {
         let chunk = chunk?;
         comparison.try_texts(&trial, &chunk.lines, |at| chunk.place(at))?;
+        if approximate.is_some() {
+            let blocks: &mut Agreement = comparison.blocks.get_or_insert_default();
+            let added = blocks.add_lines(sides.each_ref().map(|side| &side.engine), &chunk.lines);
+            added.map_err(|error| error.in_file(chunk.place(0)))?;
+        }
+    }
+    if let (Some(at), Some(blocks)) = (approximate, comparison.blocks) {
+        let findings = &mut comparison.sides[at].findings;
+        findings.retain(|finding| !finding.is(Code::Approximate));
+        findings.push(blocks.finding());
     }
     if let Some(example) = &mut comparison.shortest
         && let Some(Verdict::Differs(shorter)) =

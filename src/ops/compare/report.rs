@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::agreement::Agreement;
 use super::tables::{Contrast, TokenContrast};
 use super::trial::KnownCause;
 use crate::finding::Finding;
@@ -25,6 +26,8 @@ pub struct Comparison {
     pub(super) shortest_decoded: Option<DecodedExample>,
     /// How many texts differed for each cause that is not counted.
     pub(crate) not_counted: Vec<(KnownCause, usize)>,
+    /// If a side is an approximate model: how it does on the text files, in blocks of lines.
+    pub(super) blocks: Option<Agreement>,
 }
 
 #[derive(Clone, Debug)]
@@ -128,6 +131,7 @@ impl Comparison {
                 "not_counted": Value::from_iter(self.not_counted.iter().map(|&(cause, count)| (cause.code(), count))),
                 "shortest": self.shortest().map(|example| json!({"text": example.text, "a": example.ids[0], "b": example.ids[1]})),
             },
+            "blocks": self.blocks.map(|blocks| json!({"tried": blocks.tried, "different": blocks.tried - blocks.equal})),
             "decoded": {
                 "different": self.decoded_differing,
                 "shortest": self.shortest_decoded().map(|example| json!({"text": example.text, "ids": example.ids, "a": example.decoded[0], "b": example.decoded[1]})),

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::agreement::is_approximate;
 use super::{Side, stages};
 use crate::finding::{Code, Finding};
 use crate::format::Reading;
@@ -44,12 +45,16 @@ pub(super) fn tokens(sides: &[Side; 2]) -> Vec<TokenContrast> {
         let pipeline = pipelines[at];
         sides[1 - at].library == Library::SentencePiece && id as usize >= pipeline.vocab.len() - pipeline.supplement
     };
+    // An approximate model ends with its unknown piece and its guards, which are no tokens of the original.
+    let are_approximate = pipelines.map(is_approximate);
+    let is_appended =
+        |at: usize, id: Id| are_approximate[at] && matches!(pipelines[at].vocab.kind(id), Kind::Unknown | Kind::Unused);
     let contrast = |id: Id| {
         let texts = sides.each_ref().map(|side| token(side, id));
         let scores = match texts {
             [None, None] => return None,
-            [Some(_), None] if is_supplement(0, id) => return None,
-            [None, Some(_)] if is_supplement(1, id) => return None,
+            [Some(_), None] if is_supplement(0, id) || is_appended(0, id) => return None,
+            [None, Some(_)] if is_supplement(1, id) || is_appended(1, id) => return None,
             [Some(a), Some(b)] if a == b || a.replace(' ', SPACE) == b.replace(' ', SPACE) => {
                 let scores = pipelines.map(|pipeline| pipeline.vocab.score(id));
                 // Both libraries give a user-defined piece a score of its own, which is 0 or more.
