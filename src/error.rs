@@ -24,6 +24,8 @@ struct Parts {
     remedy: String,
     /// Names the cause without its figures, so that a report can count such errors together.
     topic: Option<&'static str>,
+    /// The GGUF key whose content is lost for good, which `check` counts as a fault of the file.
+    lost_key: Option<&'static str>,
     /// The reader of an output went away, as `head` does.
     is_closed_pipe: bool,
 }
@@ -58,7 +60,7 @@ impl Error {
 
     pub(crate) fn new(kind: ErrorKind, cause: impl Display, remedy: impl Display) -> Self {
         let (cause, remedy) = (printable(&cause.to_string()), printable(&remedy.to_string()));
-        Self(Box::new(Parts { kind, file: None, cause, remedy, topic: None, is_closed_pipe: false }))
+        Self(Box::new(Parts { kind, file: None, cause, remedy, topic: None, lost_key: None, is_closed_pipe: false }))
     }
 
     pub(crate) fn invalid(cause: impl Display, remedy: impl Display) -> Self {
@@ -130,10 +132,27 @@ impl Error {
         self
     }
 
+    /// Adds another way out.
+    #[cfg(feature = "engines")]
+    pub(crate) fn or(mut self, remedy: &str) -> Self {
+        self.0.remedy += &format!(", or {remedy}");
+        self
+    }
+
     /// For a cause that quotes figures: `topic` is what all errors of its kind have in common.
     pub(crate) fn about(mut self, topic: &'static str) -> Self {
         self.0.topic = Some(topic);
         self
+    }
+
+    pub(crate) fn with_lost_key(mut self, key: &'static str) -> Self {
+        self.0.lost_key = Some(key);
+        self
+    }
+
+    #[cfg(feature = "engines")]
+    pub(crate) fn lost_key(&self) -> Option<&'static str> {
+        self.0.lost_key
     }
 
     /// The cause and the remedy, without the file.

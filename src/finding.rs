@@ -5,7 +5,11 @@ use std::fmt;
 use serde_json::{Value, json};
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::evidence::Evidence;
 use crate::text::printable;
+
+/// How many of a finding's ids a JSON report lists.
+const MOST_LISTED_IDS: usize = 100;
 
 /// Something that the input left open or had wrong, and what was done about it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,6 +18,9 @@ pub struct Finding {
     level: Level,
     message: String,
     flag: Option<&'static str>,
+    evidence: Option<Evidence>,
+    key: Option<String>,
+    ids: Vec<u32>,
 }
 
 /// Whether a [`Finding`] can change token ids.
@@ -94,7 +101,6 @@ codes! {
     #[cfg_attr(not(feature = "engines"), expect(dead_code))]
     TokensLeftOut => "tokens-left-out",
     TokensRestored => "tokens-restored",
-    #[cfg_attr(not(feature = "engines"), expect(dead_code))]
     TokensUnreachable => "tokens-unreachable",
     TypesUndefined => "types-undefined",
     UnknownAdded => "unknown-added",
@@ -125,8 +131,30 @@ impl Finding {
         self.flag
     }
 
+    /// Why the repair or the setting is believed. A finding about an output has none.
+    pub fn evidence(&self) -> Option<Evidence> {
+        self.evidence
+    }
+
+    /// The GGUF key that it concerns, if it concerns one.
+    pub fn key(&self) -> Option<&str> {
+        self.key.as_deref()
+    }
+
+    /// The tokens that it concerns.
+    pub fn ids(&self) -> &[u32] {
+        &self.ids
+    }
+
     pub(crate) fn new(level: Level, code: Code, message: impl AsRef<str>) -> Self {
-        Self { code, level, message: printable(message.as_ref()), flag: None }
+        let message = printable(message.as_ref());
+        Self { code, level, message, flag: None, evidence: None, key: None, ids: Vec::new() }
+    }
+
+    /// A repair, or a setting that the file left open. A guess is a warning, and anything surer a note.
+    pub(crate) fn believed(evidence: Evidence, code: Code, message: impl AsRef<str>) -> Self {
+        let level = if evidence == Evidence::Guessed { Level::Warning } else { Level::Note };
+        Self::new(level, code, message).with_evidence(evidence)
     }
 
     pub(crate) fn note(code: Code, message: impl AsRef<str>) -> Self {
@@ -141,8 +169,16 @@ impl Finding {
         Self { flag: Some(flag), ..self }
     }
 
-    pub(crate) fn kind(&self) -> Code {
-        self.code
+    pub(crate) fn with_evidence(self, evidence: Evidence) -> Self {
+        Self { evidence: Some(evidence), ..self }
+    }
+
+    pub(crate) fn with_key(self, key: &str) -> Self {
+        Self { key: Some(printable(key)), ..self }
+    }
+
+    pub(crate) fn with_ids(self, ids: impl Into<Vec<u32>>) -> Self {
+        Self { ids: ids.into(), ..self }
     }
 
     pub(crate) fn is(&self, code: Code) -> bool {
@@ -160,7 +196,11 @@ impl Finding {
 
     /// The form that every JSON report uses.
     pub(crate) fn to_json(&self) -> Value {
-        json!({"code": self.code(), "level": self.level.to_string(), "message": self.message, "flag": self.flag})
+        json!({
+            "code": self.code(), "level": self.level.to_string(), "message": self.message, "flag": self.flag,
+            "evidence": self.evidence.map(|evidence| evidence.to_string()), "key": self.key,
+            "ids": self.ids[..self.ids.len().min(MOST_LISTED_IDS)], "id_count": self.ids.len(),
+        })
     }
 }
 

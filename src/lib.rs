@@ -37,6 +37,7 @@ mod api;
 #[cfg(feature = "engines")]
 mod engine;
 mod error;
+mod evidence;
 mod finding;
 mod fingerprint;
 mod format;
@@ -64,6 +65,7 @@ pub use api::{check, fix};
 #[cfg(feature = "cli")]
 pub use cli::run_command;
 pub use error::{Error, ErrorKind};
+pub use evidence::Evidence;
 pub use finding::{Finding, Level};
 pub use format::Format;
 #[cfg(feature = "engines")]

@@ -42,6 +42,8 @@ pub struct Options {
     /// Copy what is needed of a file into memory, and do not map it. That is a little slower, and
     /// afterwards the file may change or shrink.
     pub in_memory: bool,
+    /// Leave as llama.cpp has it whatever only a guess would change. `check`, `fix` and `prune` read a model so.
+    pub(crate) skips_guesses: bool,
 }
 
 /// A SentencePiece algorithm. It parses from `bpe`, `unigram` or `char`.

@@ -16,6 +16,7 @@ from original import Json, Original, Unfit
 
 ROWS = measure.ROOT / "src/known/vocabularies"
 MANUAL = measure.ROOT / "docs/vocabularies.md"
+WRAPPING = ["bos", "eos", "add_bos", "add_eos", "written_regardless"]
 TABLE_HEAD = "| Recognised as | Family | Tokens | Also | Made from |\n|---|---|--:|---|---|\n"
 
 
@@ -28,7 +29,7 @@ def add(name: str, source: str, facts: Json, rows: Path) -> Path:
             continue
         differing = [key for key in facts.keys() | other.keys() if facts.get(key) != other.get(key)]
         # A GGUF has keys of its own for the wrapping.
-        if set(differing) - {"name", "source", "also", "bos", "eos", "add_bos", "add_eos", "has_rank_file"}:
+        if set(differing) - {"name", "source", "also", "has_rank_file", *WRAPPING}:
             raise Unfit(f"it has the tokens of {other['name']} but other settings, and no file could tell them apart")
         other["also"] = other.get("also", {}) | {name: source}
         write(other_path, other | {key: facts[key] for key in facts.keys() & {"has_rank_file"}})

@@ -17,7 +17,8 @@ from original import Json, Original, Unfit, load, steps
 ROOT = Path(__file__).resolve().parent.parent
 
 # Placeholders that fine-tunes rename.
-RESERVED = re.compile(r"[<\[].*(unused|reserved|extra|dummy|placeholder).*[>\]]|madeupword\d+", re.IGNORECASE)
+RESERVED = re.compile(r"(?i:[<\[].*(unused|reserved|extra|dummy|placeholder).*[>\]]|madeupword\d+)|<MASK>|<PAD>")
+CHAT_MARKER = re.compile(r"<\|.*\|>")
 BYTE = re.compile(r"<0x[0-9A-F]{2}>")
 
 # Characters on which pre-tokenizers are known to differ.
@@ -34,11 +35,13 @@ def row(original: Original, pre: str | None, command: list[str]) -> Json:
     """All of a row but its name and source."""
     texts, family = original.texts(), original.family()
     trained = trained_ids(original, texts)
+    set_of_trained = set(trained)
     if not trained:
         raise Unfit("it has no ordinary tokens to be recognised by")
     signed = b"".join(texts[id].encode() + b"\xff" for id in trained)
     found: Json = {"family": family, "size": max(texts) + 1, "trained": ranges(trained), "crc32": zlib.crc32(signed)}
     found["last_trained"] = texts[trained[-1]]
+    found["trained_are_user_defined"] = trained_type(original) == "user-defined" or None
     found |= order_checksums(original, trained, texts)
     if family == "byte-level-bpe":
         found |= byte_level_settings(original, trained, texts, pre, command)
@@ -47,19 +50,28 @@ def row(original: Original, pre: str | None, command: list[str]) -> Json:
     else:
         found |= piece_settings(original, trained, texts)
     found |= wrapping(original, texts)
-    found["tokens"] = in_runs(markers(original, texts))
+    found["written_regardless"] = written_regardless(original, found) or None
+    found["tokens"] = in_runs([marker for marker in markers(original, texts) if marker["id"] not in set_of_trained])
     return {key: value for key, value in found.items() if value is not None}
+
+
+def trained_type(original: Original) -> str:
+    """InternLM3's makers retyped every trained piece as user-defined."""
+    types = original.piece_types().values()
+    return "user-defined" if types and "normal" not in types else "normal"
 
 
 def trained_ids(original: Original, texts: dict[int, str]) -> list[int]:
     """The tokens that no converter respells and no fine-tune renames."""
-    types, added = original.piece_types(), original.added()
+    types, added, usual_type = original.piece_types(), original.added(), trained_type(original)
     byte_ids = [id for id, text in texts.items() if BYTE.fullmatch(text)]
     # One of Gemma's byte tokens is a tab in its tokenizer.json.
     byte_span = range(min(byte_ids), min(byte_ids) + 256) if len(byte_ids) > 128 else range(0)
 
     def is_trained(id: int) -> bool:
-        is_plain = types.get(id, "normal") == "normal" and id not in added and id not in byte_span
+        if usual_type == "user-defined" and CHAT_MARKER.fullmatch(texts[id]):
+            return False
+        is_plain = types.get(id, "normal") == usual_type and id not in added and id not in byte_span
         return is_plain and texts[id] != "" and "\0" not in texts[id] and not RESERVED.fullmatch(texts[id])
 
     return sorted(filter(is_trained, texts))
@@ -197,6 +209,25 @@ def wrapping(original: Original, texts: dict[int, str]) -> Json:
     return found
 
 
+def written_regardless(original: Original, found: Json) -> dict[str, str]:
+    """The keys that a converter fills from something other than what the original does, and that converter."""
+    config, keys = original.config, {}
+    # Ollama (convert/tokenizer.go) writes false where the config has no such field.
+    for role in ("bos", "eos"):
+        if config and found.get(f"add_{role}") and f"add_{role}_token" not in config:
+            keys[f"add_{role}_token"] = "Ollama"
+    # llama.cpp's converter copies the config's setting, also where the class of the tokenizer ignores it.
+    prefixes = {(config or {}).get("add_prefix_space"), found.get("add_dummy_prefix")}
+    if prefixes == {True, False}:
+        keys["add_space_prefix"] = "llama.cpp"
+    # From a tokenizer.json, its _xlmroberta_set_vocab takes this one from clean_up_tokenization_spaces.
+    texts = original.texts()
+    first_tokens = [texts.get(id) for id in range(4)]
+    if found.get("remove_extra_whitespaces") and first_tokens == ["<s>", "<pad>", "</s>", "<unk>"]:
+        keys["remove_extra_whitespaces"] = "llama.cpp"
+    return {f"tokenizer.ggml.{key}": converter for key, converter in keys.items()}
+
+
 def markers(original: Original, texts: dict[int, str]) -> list[Json]:
     """The added tokens, and the pieces that are not trained."""
     added, flags = original.added(), effective_flags(original)
@@ -228,8 +259,11 @@ def effective_flags(original: Original) -> dict[int, Json]:
         unusual = [token for token in tokens if token[flag] != usual(token, flag)]
         if not unusual:
             continue
-        forms = ["a {0} b", "a{0}b", "a  {0}\n\nb", "{0}\u0338", "{0}{0}", "{1}"]
-        probes = [form.format(token["content"], token["content"].swapcase()) for token in unusual for form in forms]
+        forms = ["a {0} b", "a{0}b", "a  {0}\n\nb", "{0}\u0338", "{0}{0}", "{1}", "{2}{0}{2}"]
+        # A token that takes in whitespace competes with the tokens for runs of spaces.
+        strips = next((token["content"] for token in tokens if token["lstrip"] or token["rstrip"]), "")
+        contents = [token["content"] for token in unusual]
+        probes = [form.format(text, text.swapcase(), strips) for text in contents for form in forms]
         plain = document | {"added_tokens": [token | {flag: usual(token, flag)} for token in tokens]}
         differs = [a != b for a, b in zip(ids_of(document, probes), ids_of(plain, probes), strict=True)]
         for at, token in enumerate(unusual):

@@ -31,6 +31,10 @@ class Finding(TypedDict):
     level: str
     message: str
     flag: str | None
+    evidence: Literal["given", "proven", "stated", "known", "guessed"] | None
+    key: str | None
+    ids: list[int]
+    id_count: int
 
 
 class Checked(TypedDict):
@@ -53,6 +57,8 @@ class Change(TypedDict):
 class Fixed(TypedDict):
     input: str
     changes: list[Change]
+    written: bool
+    sound: bool
     bytes: int
     other_shards: str | None
     findings: list[Finding]
@@ -80,6 +86,7 @@ def fix(
     original: Path | None = None,
     chat_template: Path | None = None,
     eos: str | int | None = None,
+    partial: bool = False,
     **overrides: Unpack[Overrides],
 ) -> Fixed:
     """Writes the model with its tokenizer mended, and returns what `gguf2spm fix --json` prints.
@@ -87,10 +94,11 @@ def fix(
         fix("model.gguf", "fixed.gguf", original="original/", eos="<|im_end|>")["changes"]
 
     `original` is the command's --from, `chat_template` is the path of a Jinja file, and `eos` is a
-    token's text or id.
+    token's text or id. With nothing to change, no file is written. A fault that would remain is an
+    error, unless `partial` is set.
     """
     token = None if eos is None else str(eos)
-    text, doubts = _native.fix(model, output, original, chat_template, token, complete(overrides))
+    text, doubts = _native.fix(model, output, original, chat_template, token, partial, complete(overrides))
     report: Fixed = json.loads(text)
     warn(report["input"], doubts)
     return report

@@ -47,6 +47,7 @@ def fix(
     original: _Path | None,
     chat_template: _Path | None,
     eos: str | None,
+    partial: bool,
     overrides: _Settings,
 ) -> tuple[str, _Warnings]: ...
 def run_command(arguments: list[str]) -> int: ...

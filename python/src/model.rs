@@ -24,6 +24,7 @@ pub(crate) fn check(
 
 /// Returns the JSON report.
 #[pyfunction]
+#[expect(clippy::too_many_arguments)]
 pub(crate) fn fix(
     py: Python<'_>,
     model: PathBuf,
@@ -31,11 +32,12 @@ pub(crate) fn fix(
     original: Option<PathBuf>,
     chat_template: Option<PathBuf>,
     eos: Option<String>,
+    partial: bool,
     overrides: Overrides,
 ) -> PyResult<(String, Warnings)> {
     let mut options = FixOptions::default();
     (options.from, options.chat_template, options.eos) = (original, chat_template, eos);
-    options.overrides = overrides.into_options()?;
+    (options.partial, options.overrides) = (partial, overrides.into_options()?);
     let fixed = Work::start(options.cancel.clone(), move || gguf2spm::fix(model, output, &options))?.finish(py)?;
     Ok((fixed.to_json(), warnings(&fixed.findings)))
 }

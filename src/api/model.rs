@@ -31,6 +31,7 @@ pub fn check(model: impl AsRef<Path>, options: &CheckOptions) -> Result<Checked,
 }
 
 /// Writes the GGUF file or URL `model` to `output` with its tokenizer mended, whole or not at all, and synced.
+/// If there is nothing to change, no file is written.
 ///
 /// ```
 /// # let folder = tempfile::tempdir()?;
@@ -44,8 +45,8 @@ pub fn check(model: impl AsRef<Path>, options: &CheckOptions) -> Result<Checked,
 ///
 /// # Errors
 ///
-/// As for [`check`], and if the model is cut off, `from` is another model's tokenizer, no key mends
-/// the ids, `output` is an input, or there is no space for it.
+/// As for [`check`], and if the model is cut off, `from` is another model's tokenizer, a fault would
+/// remain, `output` is an input, or there is no space for it.
 pub fn fix(model: impl AsRef<Path>, output: impl AsRef<Path>, options: &FixOptions) -> Result<Fixed, Error> {
     crate::ops::fix::fix(
         &Location::new(model.as_ref().as_os_str()),

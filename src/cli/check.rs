@@ -11,7 +11,7 @@ use super::{SUCCESS, check_one_stdin};
 use crate::error::{Error, ErrorKind};
 use crate::ops::batch::Zoo;
 use crate::ops::cancel::Cancel;
-use crate::ops::check::{Checked, Fault, Goal, Remedy, check};
+use crate::ops::check::{Cause, Checked, Fault, Goal, Remedy, check};
 use crate::source::Location;
 use crate::source::ollama::Manifest;
 use crate::text::{counted, printable};
@@ -116,7 +116,12 @@ fn is_manifest(location: &Location) -> bool {
 
 fn in_full(checked: &Checked) -> String {
     let mut lines = vec![match checked.faults().len() {
-        0 => format!("sound: {}: no fault found in {}", checked.name(), counted(checked.texts_tried(), "text")),
+        0 => {
+            let unchecked = checked.not_counted().iter().filter(|it| it.cause == Cause::Unchecked).count();
+            let rest =
+                if unchecked > 0 { format!("; {} not checked", counted(unchecked, "part")) } else { String::new() };
+            format!("sound: {}: no fault found in {}{rest}", checked.name(), counted(checked.texts_tried(), "text"))
+        }
         count => format!("faulty: {}: {}", checked.name(), counted(count, "fault")),
     }];
     for fault in checked.faults() {
@@ -126,7 +131,9 @@ fn in_full(checked: &Checked) -> String {
             lines.push(format!("  no key mends it: {remedy}"));
         }
     }
-    lines.extend(checked.not_counted().iter().flat_map(|difference| shown("not counted", difference)));
+    lines.extend(checked.not_counted().iter().flat_map(|difference| {
+        shown(if difference.cause == Cause::Unchecked { "not checked" } else { "not counted" }, difference)
+    }));
     lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n")
 }
 

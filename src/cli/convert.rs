@@ -50,7 +50,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
     let output = convert(&input, format, destination(path, &mut std::io::stdout()))?;
     args.common.console.findings(&input.name, &output.findings);
     let family = input.reading(format).pipeline.family();
-    let known = assumed::describe(input.reading(format)).map_or(String::new(), |known| format!("; {known}"));
+    let known = assumed::describe(input.reading(format), format).map_or(String::new(), |known| format!("; {known}"));
     let (tokens, remark) = (counted(output.plan.tokens, "token"), remark_on_name(path, format).unwrap_or_default());
     args.common.console.summary(format!("{}: {family}, {tokens}{known}{remark}", written(path, &output.replaced)));
     Ok(SUCCESS)

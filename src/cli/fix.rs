@@ -8,7 +8,8 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use super::console::{self, Console};
 use super::destination::is_stdout;
 use super::overrides::Common;
-use super::{SUCCESS, Usage, check_one_stdin};
+use super::{FAILURE, SUCCESS, Usage, check_one_stdin};
+use crate::finding::Code;
 use crate::ops::fix::{Change, FixOptions, fix};
 use crate::source::Location;
 use crate::text::{counted, grouped};
@@ -19,7 +20,8 @@ Examples:
   gguf2spm fix model.gguf -o fixed.gguf --from original/
   gguf2spm fix model.gguf -o fixed.gguf --chat-template chat.jinja --eos '<|im_end|>'
 
-The tensors and all other keys stay as they are. `gguf2spm check` tells what is wrong.";
+The tensors and all other keys stay as they are. `gguf2spm check` tells what is wrong.
+Exit status: 0 if the result is sound, or MODEL was already; otherwise 1.";
 
 /// Write a GGUF model with its tokenizer mended
 #[derive(clap::Args)]
@@ -40,6 +42,9 @@ pub(super) struct Args {
     /// Stop on this token: its text or its id
     #[arg(long, value_name = "TOKEN")]
     eos: Option<String>,
+    /// Write what can be mended although a fault remains; the exit status is then 1
+    #[arg(long)]
+    partial: bool,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -57,20 +62,28 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
         from: args.from,
         chat_template: args.chat_template,
         eos: args.eos,
+        partial: args.partial,
         overrides: args.common.options(),
         ..FixOptions::default()
     };
     let fixed = fix(&model, &args.output, &options, Location::from_argument, &writing_bar(console))?;
-    console.findings(&fixed.input, &fixed.findings);
+    for finding in &fixed.findings {
+        let original = fixed.original.as_ref().filter(|_| !finding.is(Code::FaultRemains));
+        console.findings(original.unwrap_or(&fixed.input), std::slice::from_ref(finding));
+    }
     let line = |Change { key, before, after }: &Change| {
         format!("{key}: {} -> {}", before.as_deref().unwrap_or("missing"), after.as_deref().unwrap_or("removed"))
     };
     let lines: Vec<String> = if args.json { vec![fixed.to_json()] } else { fixed.changes.iter().map(line).collect() };
     console::ignore_closed_pipe(lines.into_iter().try_for_each(console::print))?;
+    if !fixed.written {
+        console.summary(format!("nothing to change: {} is sound, so no copy was written", fixed.input));
+        return Ok(SUCCESS);
+    }
     let changed = counted(fixed.changes.len(), "key");
     console.summary(format!("wrote {}: {changed} changed, {} bytes", args.output.display(), grouped(fixed.bytes)));
     fixed.other_shards.iter().for_each(Console::warning);
-    Ok(SUCCESS)
+    Ok(if fixed.sound { SUCCESS } else { FAILURE })
 }
 
 /// Shows the progress of writing a model, from the first call on. indicatif draws only on a terminal.

@@ -55,7 +55,13 @@ fn readable(summary: &Summary) -> String {
     let sections: [(&str, Vec<String>); _] = [
         ("input", vec![format!("{} ({})", summary.input.name, summary.input.format.name)]),
         ("family", vec![pipeline.family().name().chars().take(60).collect()]),
-        ("vocabulary", vec![assumed::describe(&summary.input.main).unwrap_or("as the file spells it out".into())]),
+        (
+            "vocabulary",
+            vec![
+                assumed::describe(&summary.input.main, crate::Format::Json)
+                    .unwrap_or("as the file spells it out".into()),
+            ],
+        ),
         ("fingerprint", vec![summary.fingerprint.clone()]),
         ("tokens", vec![format!("{}: {}", grouped(vocab.len()), counts.join(", "))]),
         ("merges", pipeline.model.merges().iter().map(|merges| grouped(merges.list.len())).collect()),

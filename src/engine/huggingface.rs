@@ -34,7 +34,8 @@ pub(super) fn check_stages(stages: &Map<String, Value>) -> Result<()> {
     check::<DecoderWrapper>(stages, "decoder")
 }
 
-pub(crate) struct Tokenizers(tokenizers::Tokenizer);
+/// The library with a tokenizer in it, and whether that has the tokenizer's very ids. Tied scores can prevent that.
+pub(crate) struct Tokenizers(tokenizers::Tokenizer, pub(super) bool);
 
 fn call<T>(call: impl FnOnce() -> tokenizers::Result<T>) -> Result<T> {
     guarded(call).map_err(|cause| {
@@ -45,7 +46,8 @@ fn call<T>(call: impl FnOnce() -> tokenizers::Result<T>) -> Result<T> {
 impl Tokenizers {
     pub(super) fn new(reading: &Reading) -> Result<Self> {
         let mut json = Vec::new();
-        Document::new(reading, &mut Vec::new())?.write(&mut json).map_err(Error::writing)?;
+        let document = Document::new(reading, &mut Vec::new())?;
+        document.write(&mut json).map_err(Error::writing)?;
         call(|| {
             let mut engine = tokenizers::Tokenizer::from_bytes(json)?;
             engine.with_padding(None).with_truncation(None)?;
@@ -57,7 +59,7 @@ impl Tokenizers {
                 model.dropout = None;
                 engine.with_model(model);
             }
-            Ok(Self(engine))
+            Ok(Self(engine, document.misread_text.is_none()))
         })
     }
 

@@ -52,6 +52,21 @@ impl Engine {
         })
     }
 
+    /// The engine of `preferred`, or SentencePiece where tied scores keep tokenizers from giving the same ids.
+    pub(crate) fn exact(reading: &Reading, preferred: Library) -> Result<Self> {
+        match Self::new(reading, preferred)? {
+            Self::Tokenizers(engine) if !engine.1 => Self::new(reading, Library::SentencePiece),
+            engine => Ok(engine),
+        }
+    }
+
+    pub(crate) fn library(&self) -> Library {
+        match self {
+            Self::SentencePiece(_) => Library::SentencePiece,
+            Self::Tokenizers(_) => Library::Tokenizers,
+        }
+    }
+
     /// Like [`encode`](Self::encode), but SentencePiece also matches `special`, if there is one.
     pub(crate) fn encode_with(&self, special: Option<&SpecialTokens>, text: &str) -> Result<Vec<Id>> {
         match (self, special) {

@@ -6,7 +6,9 @@ use bytes::Bytes;
 
 use super::{Extras, Reader};
 use crate::error::Result;
+use crate::evidence::SettingEvidence;
 use crate::finding::Finding;
+use crate::known::vocabularies::Converter;
 use crate::tokenizer::{Charsmap, ChatTemplate, Pipeline, Role, Span};
 
 /// A tokenizer, with what travels beside it.
@@ -36,6 +38,8 @@ pub(crate) struct Provenance {
     pub(crate) was_looked_up: bool,
     /// The model whose vocabulary it is.
     pub(crate) recognised: Option<&'static str>,
+    /// Why each setting that a GGUF can leave open has its value.
+    pub(crate) evidence: SettingEvidence,
     /// Side files gave it added tokens or a prefix that its own library does not run.
     pub(crate) has_own_added_tokens: bool,
     /// It was a whole file inside another, which named its special tokens.
@@ -83,6 +87,8 @@ pub(crate) struct Labels {
     pub(crate) model: String,
     pub(crate) architecture: String,
     pub(crate) pre: Option<String>,
+    /// The program that wrote the file, as far as its keys show.
+    pub(crate) converter: Converter,
     /// The tokens come from a rank file: their ids order the merges, and it holds no special tokens.
     pub(crate) is_rank_file: bool,
     pub(crate) has_scores: bool,

@@ -9,9 +9,9 @@ use crate::format::tokenizer_json::{READER, Spelling};
 use crate::format::{Embedded, Reading, StatedGeneration};
 use crate::options::Options;
 use crate::source::Source;
-use crate::tokenizer::Role;
+use crate::tokenizer::{Kind, Pipeline, Role};
 
-/// Yields the embedded tokenizer, and beside it the `outer` one if that is a SentencePiece model.
+/// Yields the embedded tokenizer, and beside it the `outer` one if that is the same SentencePiece model, with its scores.
 /// If either is damaged, the other is used alone.
 pub(super) fn prefer(
     embedded: Embedded,
@@ -50,5 +50,16 @@ pub(super) fn prefer(
             }
         }
     }
-    Ok((inner, outer.filter(|reading| reading.pipeline.has_pieces())))
+    let outer = outer.filter(|keys| keys.pipeline.has_pieces() && !contradicts(&inner.pipeline, &keys.pipeline));
+    Ok((inner, outer))
+}
+
+/// Whether the embedded tokenizer shows that the keys have lost something.
+fn contradicts(embedded: &Pipeline, keys: &Pipeline) -> bool {
+    let is_untyped = |id| keys.vocab.ids().contains(&id) && keys.vocab.kind(id) == Kind::Normal;
+    let has_same_rules = embedded.piece_rules().zip(keys.piece_rules()).is_some_and(|(a, b)| a.treats_text_as(&b));
+    embedded.has_pieces()
+        && (!has_same_rules
+            || embedded.model.is_unigram() != keys.model.is_unigram()
+            || embedded.vocab.ids_of(Kind::UserDefined).any(is_untyped))
 }

@@ -6,6 +6,7 @@ mod find;
 #[cfg(feature = "remote")]
 pub(crate) mod hub;
 pub(crate) mod names;
+pub(crate) mod read_back;
 
 use std::path::PathBuf;
 

@@ -30,10 +30,10 @@ pub(crate) struct UnigramLayout {
     first_tokens: &'static [&'static str],
     /// The further tokens, in id order.
     pub(crate) appended: fn() -> Vec<String>,
-    /// The number of pieces, where other sizes are known not to have the further tokens.
-    pub(crate) usual_pieces: Option<Id>,
-    /// From this size on it is the original vocabulary, which removes extra spaces.
-    pub(crate) removes_spaces_from: Option<usize>,
+    /// The number of pieces in the original's SentencePiece model.
+    pub(crate) usual_pieces: Id,
+    /// A vocabulary of at least that size is likely to remove extra spaces, as the original does.
+    pub(crate) removes_spaces: bool,
 }
 
 const UNIGRAM_LAYOUTS: &[UnigramLayout] = &[
@@ -41,15 +41,15 @@ const UNIGRAM_LAYOUTS: &[UnigramLayout] = &[
         name: "T5",
         first_tokens: &["<pad>", "</s>", "<unk>"],
         appended: || (0..100).rev().map(|n| format!("<extra_id_{n}>")).collect(),
-        usual_pieces: Some(32_000),
-        removes_spaces_from: None,
+        usual_pieces: 32_000,
+        removes_spaces: false,
     },
     UnigramLayout {
         name: "XLM-R",
         first_tokens: &["<s>", "<pad>", "</s>", "<unk>"],
         appended: || vec!["<mask>".to_owned()],
-        usual_pieces: None,
-        removes_spaces_from: Some(250_001),
+        usual_pieces: 250_001,
+        removes_spaces: true,
     },
 ];
 

@@ -5,6 +5,9 @@ use super::pre_tokenizers::PreTokenizer;
 /// The release that these facts were tried against.
 pub(crate) const RELEASE: &str = "b9222";
 
+/// The score that its converter (`_create_vocab_sentencepiece`) gives to tokens from outside the SentencePiece model.
+pub(crate) const ADDED_SCORE: f32 = -1000.0;
+
 /// The pre-tokenizers that only later releases know.
 const RECENT_PRES: &[&str] = &[
     "cohere2moe",
@@ -94,6 +97,10 @@ pub(crate) const MASK_STRIPPING: [&str; 5] =
 /// Tokens that start a text or stand for an unknown one, and that no model ends a text with.
 #[cfg(feature = "engines")]
 pub(crate) const START_TEXTS: [&str; 5] = ["<s>", "<bos>", "<|begin_of_text|>", "<｜begin▁of▁sentence｜>", "<unk>"];
+
+/// With one of these in `general.architecture`, a model encodes its whole input, and so may need an EOS after it.
+#[cfg(feature = "engines")]
+pub(crate) const ENCODER_ARCHITECTURES: [&str; 3] = ["bert", "t5", "embed"];
 
 /// Markers that Zephyr, TinyLlama and Tulu were trained with as plain text.
 #[cfg(feature = "engines")]

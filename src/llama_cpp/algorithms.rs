@@ -156,7 +156,8 @@ impl Runtime {
     /// It merges into a token of any type, and crashes on a byte that has none.
     fn by_scores(&self, text: &str, prefix: bool, ids: &mut Vec<Id>) -> Option<()> {
         let text = format!("{}{}", if prefix { SPACE } else { "" }, text.replace(' ', SPACE));
-        for symbol in merge(&text, |pair, _| Some(priority(self.vocab.score(self.find(pair)?)))) {
+        // Unlike sentencepiece, llama.cpp takes 0 and -0 for equal. Adding 0 turns -0 into 0.
+        for symbol in merge(&text, |pair, _| Some(priority(self.vocab.score(self.find(pair)?) + 0.0))) {
             match self.find(symbol) {
                 Some(id) => ids.push(id),
                 None => {

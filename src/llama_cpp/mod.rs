@@ -43,6 +43,14 @@ pub(crate) fn stated_vocab(header: &Header) -> Result<Vocab> {
     Ok(vocab)
 }
 
+/// The name of the pre-tokenizer, if llama.cpp would run it and it is not known here. The ids of a [`Runtime`]
+/// then say nothing, but for those of its special tokens.
+pub(crate) fn unknown_pre(header: &Header) -> Option<String> {
+    let text = |key| header.text(key).ok().flatten();
+    let is_run = text(names::MODEL).is_some_and(|label| label == GPT2.name);
+    text(names::PRE).filter(|name| is_run && !name.is_empty() && PreTokenizer::named(name).is_none())
+}
+
 impl Runtime {
     /// `None` if llama.cpp refuses the tokenizer's keys; [`refusals::of`] says why.
     pub(crate) fn load(header: &Header) -> Result<Option<Self>> {

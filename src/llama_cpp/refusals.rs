@@ -4,7 +4,7 @@ use super::markers::stripping_name;
 use crate::error::Result;
 use crate::format::gguf::{Edit, Header, Item, Number, Type, Value, names};
 use crate::known::llama_cpp::{RELEASE, UNSTRIPPED, ignores_merges, is_recent};
-use crate::known::model_labels::{GEMMA4, GPT2, LLAMA, ModelLabel, T5, UNSUPPORTED};
+use crate::known::model_labels::{GEMMA4, GPT2, LLAMA, T5};
 use crate::known::pre_tokenizers::{IDS_ARE_RANKS, PreTokenizer};
 use crate::known::token_names::FILL_ROLES;
 use crate::text::{grouped, quoted};
@@ -33,11 +33,11 @@ pub(crate) fn of(header: &Header) -> Result<Vec<Refusal>> {
 
     if !header.has(names::MODEL) {
         found.push(Refusal::new(names::MODEL, "it is missing".into()));
-    } else if ModelLabel::named(&label).is_none() && !UNSUPPORTED.contains(&&*label) {
-        found.push(Refusal::new(names::MODEL, format!("it is {}, which is no algorithm", quoted(&label))));
+    } else if label.is_empty() {
+        found.push(Refusal::new(names::MODEL, "it is empty".into()));
     }
     let pre = text(names::PRE).filter(|name| !name.is_empty() && label == GPT2.name);
-    found.extend(pre.as_deref().and_then(unknown_pre));
+    found.extend(pre.as_deref().and_then(refused_pre));
     let may_lack_merges = pre.and_then(|name| PreTokenizer::named(&name)).is_some_and(|pre| pre.has(IDS_ARE_RANKS));
     if [GPT2.name, GEMMA4.name].contains(&&*label) && !header.has(names::MERGES) && !may_lack_merges {
         found.push(Refusal::new(names::MERGES, "it is missing".into()));
@@ -64,20 +64,21 @@ pub(crate) fn of(header: &Header) -> Result<Vec<Refusal>> {
     Ok(found)
 }
 
-/// A name of a later release counts only where an older name does the same.
-fn unknown_pre(name: &str) -> Option<Refusal> {
-    let older = match PreTokenizer::named(name) {
-        Some(pre) if pre.name != name => Some(pre),
-        Some(pre) if is_recent(pre) => {
-            let same = |other: &PreTokenizer| other.shape == pre.shape && ignores_merges(*other) == ignores_merges(pre);
-            Some(PreTokenizer::all().filter(same).find(|&other| !is_recent(other))?)
-        }
-        Some(_) => return None,
-        None => None,
+/// A name of a later release counts only where an older name does the same. A name that is not known here is no
+/// refusal, because a later release may know it.
+fn refused_pre(name: &str) -> Option<Refusal> {
+    let pre = PreTokenizer::named(name)?;
+    let same = |other: &PreTokenizer| other.shape == pre.shape && ignores_merges(*other) == ignores_merges(pre);
+    let (loading, why) = if pre.name != name {
+        (pre, "and letter case counts".to_owned())
+    } else if is_recent(pre) {
+        let older = PreTokenizer::all().filter(same).find(|&other| !is_recent(other))?;
+        (older, format!("a name that release {RELEASE} does not know, though a later one may"))
+    } else {
+        return None;
     };
-    let message =
-        format!("it is {}, a name that release {RELEASE} does not know, though a later one may", quoted(name));
-    Some(Refusal { edit: older.map(|pre| Edit::set(names::PRE, pre.name)), ..Refusal::new(names::PRE, message) })
+    let refusal = Refusal::new(names::PRE, format!("it is {}, {why}", quoted(name)));
+    Some(Refusal { edit: Some(Edit::set(names::PRE, loading.name)), ..refusal })
 }
 
 fn wrong_type(key: &str, value: Value, expected: &str, item: Option<Item>) -> Refusal {

@@ -3,33 +3,47 @@
 use serde_json::{Map, Value};
 
 use super::inspect::text_handling;
-use crate::finding::{Code, Finding};
+use crate::evidence::{Evidence, Setting};
+use crate::finding::Code;
 use crate::format::Reading;
+use crate::format::gguf::names;
 
-/// Each assumed setting with its value.
+/// Each setting that the file could not show, with the value that the original or a guess gave it.
 pub(crate) fn settings(reading: &Reading) -> Map<String, Value> {
     let (pipeline, handling) = (&reading.pipeline, text_handling(reading));
-    let as_handled = |name: &'static str| Some((name, handling.get(name)?.clone()));
-    let setting = |finding: &Finding| match finding.kind() {
-        Code::DummyPrefixAssumed => as_handled("add_dummy_prefix"),
-        Code::NormalizerAssumed => {
-            Some(("normalizer", if pipeline.composes_unicode() { "NFC" } else { "none" }.into()))
+    let has_finding = |key| reading.findings.iter().any(|finding| finding.key() == Some(key));
+    let value = |setting: Setting| match setting {
+        Setting::ModelType => Some(pipeline.family().name().into()),
+        Setting::Legacy => Some(true.into()),
+        Setting::MergeOrder => Some("ids".into()),
+        Setting::Normalizer => {
+            let form = pipeline.normalizer.iter().map(|step| step.name()).find(|name| name.starts_with("NF"));
+            Some(form.unwrap_or("none").into())
         }
-        Code::PreInferred => as_handled("pre"),
-        Code::PreUnverified if finding.is_warning() => as_handled("pre"),
-        Code::CaseInferred => as_handled("lowercase"),
-        Code::ModelTypeInferred => Some(("model_type", pipeline.family().name().into())),
-        Code::ScoresRebuilt | Code::MergesDerived if finding.is_warning() => Some(("merge_order", "ids".into())),
-        Code::WrappingAssumed => as_handled(if pipeline.wrapping.add_bos { "add_bos" } else { "add_eos" }),
-        _ => None,
+        // "No normalizer" says already that spaces are kept, and most files leave BOS and EOS to llama.cpp's default.
+        Setting::ExtraWhitespaces if handling.get(setting.name())? == false => None,
+        Setting::AddBos if !has_finding(names::ADD_BOS) => None,
+        Setting::AddEos if !has_finding(names::ADD_EOS) => None,
+        _ => handling.get(setting.name()).cloned(),
     };
-    reading.findings.iter().filter_map(setting).map(|(name, value)| (name.to_owned(), value)).collect()
+    let assumed = reading.provenance.evidence.iter().filter(|&(_, evidence)| evidence < Evidence::Stated);
+    let mut values: Vec<_> = assumed.filter_map(|(setting, _)| Some((setting, value(setting)?))).collect();
+    if reading.findings.iter().any(|finding| finding.is(Code::WrappingAssumed)) {
+        values.push((if pipeline.wrapping.add_bos { Setting::AddBos } else { Setting::AddEos }, true.into()));
+    }
+    values.into_iter().map(|(setting, value)| (setting.name().to_owned(), value)).collect()
 }
 
-/// `recognised as Llama 3`, or `not recognised, assumed normalizer = none`.
+/// The evidence for each setting that a GGUF can leave open.
+pub(crate) fn evidence(reading: &Reading) -> Map<String, Value> {
+    let each = reading.provenance.evidence.iter();
+    each.map(|(setting, evidence)| (setting.name().to_owned(), evidence.to_string().into())).collect()
+}
+
+/// `recognised as Llama 3, assumed normalizer = none`, or `not recognised, assumed normalizer = none`.
 /// `None` for an input that spells its settings out, and so is not looked up.
 #[cfg(feature = "cli")]
-pub(crate) fn describe(reading: &Reading) -> Option<String> {
+pub(crate) fn describe(reading: &Reading, format: crate::Format) -> Option<String> {
     let known = match reading.provenance.recognised {
         Some(name) => format!("recognised as {name}"),
         None if reading.provenance.was_looked_up => "not recognised".to_owned(),
@@ -38,6 +52,9 @@ pub(crate) fn describe(reading: &Reading) -> Option<String> {
     let show = |(name, value): (String, Value)| {
         format!("{name} = {}", value.as_str().map_or(value.to_string(), str::to_owned))
     };
-    let assumed: Vec<String> = settings(reading).into_iter().map(show).collect();
+    // sentencepiece matches no special token, so it has no setting for what follows one.
+    let applies =
+        |(name, _): &(String, Value)| format != crate::Format::SentencePiece || name != Setting::Legacy.name();
+    let assumed: Vec<String> = settings(reading).into_iter().filter(applies).map(show).collect();
     Some(if assumed.is_empty() { known } else { format!("{known}, assumed {}", assumed.join(", ")) })
 }

@@ -59,6 +59,7 @@ impl<'a> Summary<'a> {
             "family": pipeline.family().name(),
             "recognised": self.input.main.provenance.recognised,
             "assumed": super::assumed::settings(&self.input.main),
+            "evidence": super::assumed::evidence(&self.input.main),
             "fingerprint": self.fingerprint,
             "tokens": vocab.len(),
             "token_types": Value::from_iter(Kind::ALL.map(|kind| (kind.name(), vocab.ids_of(kind).count()))),

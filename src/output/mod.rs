@@ -29,6 +29,7 @@ use crate::error::{Error, Result};
 use crate::finding::{Finding, check_strict};
 use crate::format::{Format, Plan};
 use crate::input::Input;
+use crate::input::read_back::Faithful;
 use crate::source::OpenFile;
 
 /// What messages call standard output.
@@ -63,7 +64,12 @@ impl<'a> Output<'a> {
     pub(crate) fn new(input: &'a Input, format: Format) -> Result<Self> {
         let reading = input.reading(format);
         let mut findings = reading.findings.clone();
-        let plan = (format.writer().plan)(reading, &input.options, &mut findings);
+        let mut plan = (format.writer().plan)(reading, &input.options, &mut findings);
+        if let (Format::Gguf, Ok(plan)) = (format, &mut plan)
+            && let Some((name, keys)) = plan.files.pop()
+        {
+            plan.files.push((name, Box::new(Faithful { keys, reading })));
+        }
         Ok(Self {
             input,
             format,

@@ -1,10 +1,11 @@
 //! tokenizer.json's added tokens, whose list and flags the other formats do not hold.
 
 use super::Repair;
-use super::fine_tune::ADDED_SCORE;
 use crate::error::Result;
-use crate::finding::Code;
+use crate::evidence::Evidence;
+use crate::finding::{Code, Finding};
 use crate::known::layouts::INSTRUCTION_MARKER;
+use crate::known::llama_cpp::ADDED_SCORE;
 use crate::known::model_labels::LLAMA;
 use crate::known::pre_tokenizers::MASK_STRIPS;
 use crate::tokenizer::{AddedToken, Id, Kind, Model, Normalizer};
@@ -84,7 +85,8 @@ pub(super) fn restore_strip(repair: &mut Repair) -> Result<()> {
             "in tokenizer.json, {} take in the whitespace beside them, as this model needs",
             vocab.describe(&restored)
         );
-        repair.note(Code::StripRestored, message);
+        let evidence = if repair.original.is_some() { Evidence::Known } else { Evidence::Guessed };
+        repair.findings.push(Finding::note(Code::StripRestored, message).with_evidence(evidence).with_ids(restored));
     }
     Ok(())
 }

@@ -3,7 +3,9 @@
 use super::Repair;
 use super::family::take_for;
 use crate::error::{Error, ErrorKind, Result};
-use crate::finding::Code;
+use crate::evidence::{Evidence, Setting};
+use crate::finding::{Code, Finding};
+use crate::format::gguf::names;
 use crate::known::model_labels::{BERT, GPT2, LLAMA, ModelLabel, T5, WHITESPACE};
 use crate::known::pre_tokenizers::Shape;
 use crate::text::quoted;
@@ -52,9 +54,12 @@ pub(super) fn choose_model(repair: &mut Repair) -> Result<()> {
     if stated.is_none_or(|stated| !stated.is(label)) {
         let says = stated.map_or("is missing".to_owned(), |stated| format!("says {}", quoted(stated.name)));
         let message = format!("tokenizer.ggml.model {says}, but the tokens are those of {}", quoted(label.name));
-        repair.note(Code::FamilyRelabelled, message);
+        repair
+            .findings
+            .push(Finding::believed(Evidence::Proven, Code::FamilyRelabelled, message).with_key(names::MODEL));
         repair.is_relabelled = true;
     }
+    repair.evidence.set(Setting::ModelType, if repair.is_relabelled { Evidence::Proven } else { Evidence::Stated });
     take_for(repair, label);
     Ok(())
 }

@@ -2,7 +2,9 @@
 
 use super::Repair;
 use crate::error::Result;
-use crate::finding::Code;
+use crate::evidence::Evidence;
+use crate::finding::{Code, Finding};
+use crate::format::gguf::names;
 use crate::text::counted;
 use crate::tokenizer::{Id, Kind, byte_token_name};
 
@@ -25,26 +27,28 @@ pub(super) fn restore_fallback(repair: &mut Repair) -> Result<()> {
         let mut sorted = found.clone();
         sorted.sort_unstable();
         strays.retain(|id| sorted.binary_search(id).is_err());
-        let mut mended = 0;
+        let mut mended = Vec::new();
         for (byte, id) in (0..=u8::MAX).zip(found) {
             let renamed = index.rename(vocab, id, &byte_token_name(byte));
-            mended += usize::from(renamed || vocab.kind(id) != Kind::Byte);
+            mended.extend((renamed || vocab.kind(id) != Kind::Byte).then_some(id));
             vocab.set_kind(id, Kind::Byte);
         }
-        if mended > 0 {
-            repair.note(Code::BytesRetyped, format!("{} typed BYTE and spelled <0xHH>", counted(mended, "byte token")));
+        let retyped = |message| Finding::believed(Evidence::Proven, Code::BytesRetyped, message).with_key(names::TYPES);
+        if !mended.is_empty() {
+            let message = format!("{} typed BYTE and spelled <0xHH>", counted(mended.len(), "byte token"));
+            repair.findings.push(retyped(message).with_ids(mended));
         }
         if !strays.is_empty() {
-            let message =
-                format!("{} typed BYTE without being a byte; now unused", repair.pipeline.vocab.describe(&strays));
-            repair.note(Code::BytesRetyped, message);
+            let message = format!("{} typed BYTE without being a byte; now unused", vocab.describe(&strays));
+            repair.findings.push(retyped(message).with_ids(&*strays));
         }
     } else if !strays.is_empty() || found.len() > 128 {
         let message = format!(
             "only {} of the 256 byte tokens exist, so byte fallback is off and rare characters become unknown",
             found.len()
         );
-        repair.warn(Code::ByteFallbackOff, message);
+        let finding = Finding::warning(Code::ByteFallbackOff, message).with_evidence(Evidence::Proven);
+        repair.findings.push(finding.with_key(names::TOKENS).with_ids(&*found));
         strays.extend(found);
     }
     for id in strays {

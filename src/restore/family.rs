@@ -1,8 +1,11 @@
 //! The pre-tokenizer, which a GGUF only names.
 
 use super::Repair;
+use super::alphabet::{WordMark, word_mark};
 use crate::error::Result;
+use crate::evidence::{Evidence, Setting};
 use crate::finding::{Code, Finding, Level};
+use crate::format::gguf::names;
 use crate::known::layouts;
 use crate::known::model_labels::{GEMMA4, GPT2, LLAMA, ModelLabel, WHITESPACE};
 use crate::known::pre_tokenizers::{DOUBTFUL, IGNORE_MERGES, NFC, NO_NORMALIZER, PreTokenizer, STAND_IN, Shape};
@@ -19,7 +22,16 @@ pub(super) fn take_for(repair: &mut Repair, label: &'static ModelLabel) {
 impl Repair<'_> {
     /// The pre-tokenizer that the caller or the file names.
     pub(super) fn stated_pre(&self) -> Option<PreTokenizer> {
-        PreTokenizer::named(self.options.pre.as_deref().or(self.labels.pre.as_deref())?)
+        PreTokenizer::named(self.pre_name()?)
+    }
+
+    /// Steps that spell a space as `▁` would drop every space under byte-level tokens, so those disprove such a name.
+    fn pre_name(&self) -> Option<&str> {
+        let is_disproved = |name: &&str| {
+            PreTokenizer::named(name).is_some_and(|pre| pre.shape == Shape::Pieces)
+                && word_mark(&self.pipeline.vocab) == Some(WordMark::ByteSpace)
+        };
+        self.options.pre.as_deref().or(self.labels.pre.as_deref().filter(|name| !is_disproved(name)))
     }
 
     /// The original, if the pre-tokenizer that was settled on splits as it does. A name tells the patterns and no
@@ -39,11 +51,15 @@ pub(super) fn resolve_pre(repair: &mut Repair) -> Result<()> {
     };
     let Some(pre) = repair.pre else { return Ok(()) };
     match pre.shape {
-        Shape::ByteLevel(_) if repair.original_with_same_steps().is_some() => {}
+        Shape::ByteLevel(_) if repair.original_with_same_steps().is_some() => {
+            repair.evidence.set(Setting::Normalizer, Evidence::Known);
+        }
         Shape::ByteLevel(_) => report_doubts(repair, pre),
         Shape::Pieces => {
             let message = format!("the pre-tokenizer {} makes this BPE by merge rank on plain text", pre.name);
-            repair.note(Code::FamilyRelabelled, message);
+            repair
+                .findings
+                .push(Finding::believed(Evidence::Stated, Code::FamilyRelabelled, message).with_key(names::PRE));
             take_for(repair, &GEMMA4);
         }
         Shape::Words => take_for(repair, &WHITESPACE),
@@ -56,35 +72,40 @@ pub(super) fn resolve_pre(repair: &mut Repair) -> Result<()> {
 }
 
 fn byte_level_pre(repair: &mut Repair) -> Option<PreTokenizer> {
-    let name = repair.options.pre.as_deref().or(repair.labels.pre.as_deref());
-    let specific = name.filter(|name| repair.options.pre.is_some() || !name.eq_ignore_ascii_case(STAND_IN));
+    let is_given = repair.options.pre.is_some();
+    let name = repair.pre_name().filter(|name| is_given || !name.eq_ignore_ascii_case(STAND_IN)).map(str::to_owned);
     let original = repair.original.as_ref().and_then(|row| Some((row.name, row.pre()?)));
-    match (specific.map(|name| (name, PreTokenizer::named(name))), original) {
-        (Some((_, Some(pre))), Some((_, own))) if pre.shape != own.shape && repair.options.pre.is_none() => {
-            repair.warn_of_contradiction(&format!("the pre-tokenizer {}", pre.name), own.name, Some(PRE_FLAG));
-            Some(pre)
+    let guessed = |message: String| Some(Finding::believed(Evidence::Guessed, Code::PreInferred, message));
+    let (pre, evidence, finding) = match (name.as_deref().map(|name| (name, PreTokenizer::named(name))), original) {
+        (Some((_, Some(pre))), _) if is_given => (pre, Evidence::Given, None),
+        (Some((_, Some(pre))), original) => {
+            let other = original.filter(|(_, own)| own.shape != pre.shape);
+            let warn = |(_, own): (_, PreTokenizer)| {
+                repair.contradiction(&format!("the pre-tokenizer {}", pre.name), own.name)
+            };
+            (pre, Evidence::Stated, other.map(warn))
         }
-        (Some((_, Some(pre))), _) => Some(pre),
-        (Some((unknown, None)), Some((model, own))) if repair.options.pre.is_none() => {
+        (Some((unknown, None)), Some((model, own))) if !is_given => {
             let message = format!("the pre-tokenizer {} is unknown; {model}'s {} is used", quoted(unknown), own.name);
-            repair.findings.push(Finding::warning(Code::PreInferred, message).with_flag(PRE_FLAG));
-            Some(own)
+            (own, Evidence::Guessed, guessed(message))
         }
-        (Some((unknown, None)), _) => leave_unknown(repair, Some(unknown)),
+        (Some((unknown, None)), _) => return leave_unknown(repair, Some(unknown)),
         (None, Some((model, own))) => {
-            let message = format!("the file names no pre-tokenizer; {model}'s {} is used", own.name);
-            repair.findings.push(Finding::note(Code::OriginalRestored, message).with_flag(PRE_FLAG));
-            Some(own)
+            let message = format!("the file names no pre-tokenizer that fits; {model}'s {} is used", own.name);
+            (own, Evidence::Known, Some(Finding::believed(Evidence::Known, Code::OriginalRestored, message)))
         }
-        (None, None) => match guess(repair) {
-            Some((pre, evidence)) => {
-                let message = format!("the file names no pre-tokenizer; {} is inferred from its {evidence}", pre.name);
-                repair.findings.push(Finding::warning(Code::PreInferred, message).with_flag(PRE_FLAG));
-                Some(pre)
+        (None, None) => match (guess(repair), repair.stated_pre()) {
+            (Some((pre, sign)), _) => {
+                let message = format!("the file names no pre-tokenizer; {} is inferred from its {sign}", pre.name);
+                (pre, Evidence::Guessed, guessed(message))
             }
-            None => repair.stated_pre().or_else(|| leave_unknown(repair, None)),
+            (None, Some(stand_in)) => (stand_in, Evidence::Guessed, None),
+            (None, None) => return leave_unknown(repair, None),
         },
-    }
+    };
+    repair.evidence.set(Setting::Pre, evidence);
+    repair.findings.extend(finding.map(|finding| finding.with_key(names::PRE).with_flag(PRE_FLAG)));
+    Some(pre)
 }
 
 /// An unknown name is not guessed at. The writers refuse such a splitter.
@@ -113,14 +134,17 @@ fn report_doubts(repair: &mut Repair, pre: PreTokenizer) {
         (Level::Note, format!("the patterns of {name} are llama.cpp's rendering of the original's"))
     };
     if !pre.original {
-        repair.findings.push(Finding::new(level, Code::PreUnverified, message).with_flag(PRE_FLAG));
+        let finding = Finding::new(level, Code::PreUnverified, message).with_evidence(Evidence::Guessed);
+        repair.findings.push(finding.with_key(names::PRE).with_flag(PRE_FLAG));
     }
-    if pre.has(NFC) {
-        repair.note(Code::NormalizerAssumed, format!("NFC normalization is restored, as {name} tokenizers have it"));
+    // The name stands for patterns. That its other models share a normalizer is only a likeness.
+    repair.evidence.set(Setting::Normalizer, Evidence::Guessed);
+    let message = if pre.has(NFC) {
+        format!("NFC normalization is restored, as {name} tokenizers have it")
     } else if !pre.has(NO_NORMALIZER) {
-        repair.note(
-            Code::NormalizerAssumed,
-            format!("the normalizer of {name} tokenizers is not known; none is assumed"),
-        );
-    }
+        format!("the normalizer of {name} tokenizers is not known; none is assumed")
+    } else {
+        return;
+    };
+    repair.findings.push(Finding::note(Code::NormalizerAssumed, message).with_evidence(Evidence::Guessed));
 }

@@ -4,14 +4,75 @@ use std::ops::Range;
 
 use super::Repair;
 use crate::error::{Error, Result};
-use crate::finding::Code;
+use crate::evidence::{Evidence, Setting};
+use crate::finding::{Code, Finding};
+use crate::format::MergeTexts;
+use crate::format::gguf::names;
 use crate::known::pre_tokenizers::IDS_ARE_RANKS;
 use crate::parallel;
+use crate::text::grouped;
 use crate::tokenizer::{Id, Index, Kind, Merge, Merges, Span, TokenText, Vocab, byte_alphabet, ranked, ranks};
 
-/// Turns the merges' texts into ids. tokenizers refuses a merge whose half or result is no token.
+/// In a sound vocabulary, merges make all but a few ordinary tokens. Command R has the most others, 1 in 180.
+const UNMADE_WORTH_A_WARNING: f64 = 0.05;
+/// Nobody removes this many merges on purpose.
+const UNMADE_IF_LOST: f64 = 0.5;
+
+/// Takes the file's merges, or derives them if they are lost.
 pub(super) fn resolve(repair: &mut Repair) -> Result<()> {
-    let Some(texts) = &repair.labels.merges else { return derive_missing(repair) };
+    if repair.pipeline.model.merges().is_none() {
+        return Ok(());
+    }
+    let Some(texts) = &repair.labels.merges else { return derive_lost(repair, "it is BPE without merges") };
+    look_up(repair, texts)?;
+    repair.evidence.set(Setting::MergeOrder, Evidence::Stated);
+
+    let (vocab, Some(merges)) = (&repair.pipeline.vocab, repair.pipeline.model.merges()) else { return Ok(()) };
+    let is_originals = repair.original.as_ref().and_then(|row| row.has_merges(&merges.list));
+    if is_originals == Some(true) {
+        return Ok(());
+    }
+    let (unmade, share) = unmade_tokens(repair, merges);
+    let finding = if share > UNMADE_IF_LOST {
+        return derive_lost(
+            repair,
+            &format!("most of its merges are lost, so that none makes {} tokens", grouped(unmade.len())),
+        );
+    } else if is_originals == Some(false) {
+        repair.contradiction("the list of merges", "other merges")
+    } else if share > UNMADE_WORTH_A_WARNING && !merges.ignore_merges {
+        let message = format!("no merge makes {}, so some merges may be lost", vocab.describe(&unmade));
+        Finding::warning(Code::TokensUnreachable, message).with_evidence(Evidence::Stated).with_ids(unmade)
+    } else {
+        return Ok(());
+    };
+    repair.findings.push(finding.with_key(names::MERGES));
+    Ok(())
+}
+
+/// Whether a token needs a merge to be made: it is ordinary, and longer than one character.
+fn needs_merge(vocab: &Vocab, id: Id) -> bool {
+    vocab.kind(id) == Kind::Normal && vocab.str(id).chars().nth(1).is_some() && !vocab.looks_special(id)
+}
+
+/// The tokens that need a merge and have none, and their share of all that need one. The words that were appended
+/// to a known vocabulary do not count.
+fn unmade_tokens(repair: &Repair, merges: &Merges) -> (Vec<Id>, f64) {
+    let vocab = &repair.pipeline.vocab;
+    let known = repair.original.as_ref().or(repair.extended.as_ref());
+    let mut is_made = vec![false; vocab.len()];
+    merges.list.iter().for_each(|merge| is_made[merge.result as usize] = true);
+    let made = is_made.iter().filter(|&&is_made| is_made).count();
+    let is_unmade =
+        |&id: &Id| !is_made[id as usize] && needs_merge(vocab, id) && known.is_none_or(|row| row.is_trained(id));
+    let unmade: Vec<Id> = vocab.ids().filter(is_unmade).collect();
+    // In a tiny vocabulary, a few tokens are no sign of anything.
+    let share = unmade.len() as f64 / (made + unmade.len()).max(64) as f64;
+    (unmade, share)
+}
+
+/// Turns the merges' texts into ids. tokenizers refuses a merge whose half or result is no token.
+fn look_up(repair: &mut Repair, texts: &MergeTexts) -> Result<()> {
     let spaces_are_mapped = !repair.pipeline.is_byte_level();
     let Some(merges) = repair.pipeline.model.merges_mut() else { return Ok(()) };
     let (vocab, index) = (&repair.pipeline.vocab, &repair.index);
@@ -40,7 +101,7 @@ pub(super) fn resolve(repair: &mut Repair) -> Result<()> {
         Ok(())
     })?;
     if let Some(first) = dropped.first() {
-        repair.findings.push(Merges::dropped(dropped.len(), &texts.file[first.range()]));
+        repair.findings.push(Merges::dropped(dropped.len(), &texts.file[first.range()]).with_key(names::MERGES));
     }
     Ok(())
 }
@@ -61,42 +122,41 @@ fn push_with_spaces(merges: &mut Merges, vocab: &Vocab, index: &Index, halves: [
 }
 
 /// Where ids are ranks, as in a tiktoken vocabulary, they give the merges. Elsewhere lost merges are lost for good.
-fn derive_missing(repair: &mut Repair) -> Result<()> {
-    if repair.pipeline.model.merges().is_none() {
-        return Ok(());
-    }
+/// `loss` says how the loss shows.
+fn derive_lost(repair: &mut Repair, loss: &str) -> Result<()> {
     let vocab = &repair.pipeline.vocab;
-    let is_merged = |&id: &Id| vocab.str(id).chars().nth(1).is_some() && !vocab.looks_special(id);
-    let needed: Vec<Id> = vocab.ids_of(Kind::Normal).filter(is_merged).collect();
+    let needed: Vec<Id> = vocab.ids().filter(|&id| needs_merge(vocab, id)).collect();
     if needed.is_empty() {
         return Ok(());
     }
     let known_order = repair.original.as_ref().map(|row| row.merge_order);
-    let is_certain = repair.labels.is_rank_file
-        || repair.pre_has(IDS_ARE_RANKS)
-        || known_order.flatten().is_some() && repair.has_only_original_tokens();
+    let evidence = if repair.labels.is_rank_file || repair.pre_has(IDS_ARE_RANKS) {
+        Evidence::Stated
+    } else if known_order.flatten().is_some() && repair.has_only_original_tokens() {
+        Evidence::Known
+    } else {
+        Evidence::Guessed
+    };
+    let is_guess = evidence == Evidence::Guessed;
     let keeps_own_order = repair.pre_has(IDS_ARE_RANKS) && !repair.labels.is_rank_file;
     let vocab = &mut repair.pipeline.vocab;
     let mut list = ranked::merges_from_ids(vocab, &repair.index)?;
     if keeps_own_order {
         // The order among the merges of one token changes no id, but stored fingerprints hold it.
-        list = ranks::merges_from_scores(vocab, &repair.index)?;
+        list = ranks::merges_from_scores(vocab, &repair.index)?.list;
     }
-    if !is_certain && (known_order == Some(None) || !follow_their_parts(&needed, &list, vocab.len())) {
-        return Err(Error::invalid(
-            "it is BPE without merges (tokenizer.ggml.merges), and its ids are not in their order",
-            "convert the model again, or use its own tokenizer.json",
-        ));
+    if is_guess && (known_order == Some(None) || !follow_their_parts(&needed, &list, vocab.len())) {
+        let cause = format!("{loss} ({}), and its ids are not in their order", names::MERGES);
+        let remedy = "convert the model again, or use its own tokenizer.json";
+        return Err(Error::invalid(cause, remedy).about("lost merges").with_lost_key(names::MERGES));
     }
     if let Some(merges) = repair.pipeline.model.merges_mut() {
         merges.list = list;
     }
-    let message = "the file has no merges; they are derived from the ids";
-    if is_certain {
-        repair.note(Code::MergesDerived, format!("{message}, which are their ranks"));
-    } else {
-        repair.warn(Code::MergesDerived, format!("{message}, which seem to be their ranks"));
-    }
+    let verb = if is_guess { "seem to be" } else { "are" };
+    let message = format!("{loss}; merges are derived from the ids, which {verb} their ranks");
+    repair.findings.push(Finding::believed(evidence, Code::MergesDerived, message).with_key(names::MERGES));
+    repair.evidence.set(Setting::MergeOrder, evidence);
     Ok(())
 }
 
@@ -134,7 +194,8 @@ pub(super) fn restore_unmerged(repair: &mut Repair) -> Result<()> {
     }
     if !unmerged.is_empty() {
         let message = format!("{} that no merge yields taken for added tokens", vocab.describe(&unmerged));
-        repair.warn(Code::ControlsRestored, message);
+        let finding = Finding::warning(Code::ControlsRestored, message).with_evidence(Evidence::Proven);
+        repair.findings.push(finding.with_key(names::TYPES).with_ids(unmerged));
     }
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! What a file lost or damaged, put back by one small rule for each loss.
 //!
-//! No rule ever shifts an id. Each reports what it did as a finding. To add a repair, write a
+//! No rule ever shifts an id. Each reports what it did as a finding, with its [`Evidence`]. To add a repair, write a
 //! function that takes a [`Repair`] and name it in the list of the formats that need it.
 
 mod added;
@@ -9,20 +9,24 @@ mod bytes;
 mod family;
 mod fine_tune;
 mod merges;
+mod metaspace;
 mod original;
 mod overrides;
 mod padding;
 mod roles_by_name;
 mod rwkv;
 mod scores;
+mod settings;
 mod special;
 mod spelling;
 mod text_handling;
+mod user_defined;
 
 use std::collections::BTreeMap;
 
 use crate::error::Result;
-use crate::finding::{Code, Finding};
+use crate::evidence::{Evidence, SettingEvidence};
+use crate::finding::Finding;
 use crate::format::folder::SideFiles;
 use crate::format::{Detail, Labels, Reading, Stated};
 use crate::known::architectures::Architecture;
@@ -40,6 +44,7 @@ struct Repair<'a> {
     labels: &'a Labels,
     options: &'a Options,
     findings: &'a mut Vec<Finding>,
+    evidence: &'a mut SettingEvidence,
     /// The kind of model that the file is taken for.
     label: Option<&'static ModelLabel>,
     /// That is not the kind that the file says.
@@ -74,12 +79,9 @@ impl Repair<'_> {
         self.pre.is_some_and(|pre| pre.has(traits))
     }
 
-    fn note(&mut self, code: Code, message: impl AsRef<str>) {
-        self.findings.push(Finding::note(code, message));
-    }
-
-    fn warn(&mut self, code: Code, message: impl AsRef<str>) {
-        self.findings.push(Finding::warning(code, message));
+    /// Whether a repair with this evidence may change what llama.cpp does with the file.
+    fn acts_on(&self, evidence: Evidence) -> bool {
+        evidence > Evidence::Guessed || !self.options.skips_guesses
     }
 }
 
@@ -89,6 +91,7 @@ type Rule = fn(&mut Repair) -> Result<()>;
 const LABEL_RULES: &[Rule] = &[
     alphabet::choose_model,
     spelling::unmark_wordpiece,
+    spelling::strip_glued_bos,
     padding::restore_sentinels,
     padding::drop_trailing,
     original::recognise,
@@ -107,12 +110,11 @@ const LABEL_RULES: &[Rule] = &[
     scores::infer_model_type,
     original::check_scores,
     scores::rebuild_lost,
-    scores::restore_user_defined,
+    user_defined::restore_by_score,
     merges::resolve,
-    original::check_merges,
     merges::restore_unmerged,
     fine_tune::restore_untyped,
-    fine_tune::warn_of_appended,
+    user_defined::restore_trained,
     text_handling::set_piece_rules,
     text_handling::set_splitter,
     text_handling::infer_case,
@@ -149,6 +151,7 @@ pub(crate) fn restore(stated: Stated, mut side_files: SideFiles, options: &Optio
             side_files.finish(&mut reading, false)?;
         }
         Detail::Whole => {
+            run(&[metaspace::replace_on_bytes], &mut reading, &Labels::default(), options)?;
             side_files.set_steps(&mut reading, options)?;
             if !side_files.finish(&mut reading, true)? {
                 roles_by_name::infer_roles(&mut reading.pipeline, &mut reading.findings);
@@ -165,6 +168,7 @@ fn run(rules: &[Rule], reading: &mut Reading, labels: &Labels, options: &Options
         labels,
         options,
         findings: &mut reading.findings,
+        evidence: &mut reading.provenance.evidence,
         label: ModelLabel::named(&labels.model),
         architecture: Architecture::named(&labels.architecture),
         is_relabelled: false,
@@ -172,7 +176,7 @@ fn run(rules: &[Rule], reading: &mut Reading, labels: &Labels, options: &Options
         extended: None,
         known_tokens: Vec::new(),
         fine_tuned: BTreeMap::new(),
-        pre: None,
+        pre: reading.provenance.pre.and_then(PreTokenizer::named),
         index: Index::default(),
     };
     rules.iter().try_for_each(|rule| rule(&mut repair))?;

@@ -1,8 +1,10 @@
 //! Recognising a vocabulary, and giving its untrained tokens the types and flags of its original.
 
-use super::Repair;
+use super::{Repair, user_defined};
 use crate::error::Result;
+use crate::evidence::Evidence;
 use crate::finding::{Code, Finding};
+use crate::format::gguf::names;
 use crate::known::layouts::is_control_by_spelling;
 use crate::known::model_labels::GEMMA4;
 use crate::known::pre_tokenizers::Shape;
@@ -56,7 +58,7 @@ pub(super) fn add_to_rank_file(repair: &mut Repair) -> Result<()> {
     }
     if !added.is_empty() {
         let message = format!("a rank file has no special tokens; {} are {}'s", vocab.describe(&added), original.name);
-        repair.note(Code::OriginalRestored, message);
+        repair.findings.push(Finding::believed(Evidence::Known, Code::OriginalRestored, message).with_ids(added));
     }
     Ok(())
 }
@@ -65,6 +67,7 @@ pub(super) fn add_to_rank_file(repair: &mut Repair) -> Result<()> {
 pub(super) fn restore_markers(repair: &mut Repair) -> Result<()> {
     let Some(original) = &repair.original else { return Ok(()) };
     let (is_byte_level, roles) = (repair.pipeline.is_byte_level(), repair.pipeline.roles);
+    let shows_user_defined = user_defined::are_shown_by_score(repair);
     let (vocab, known, mut retyped) = (&mut repair.pipeline.vocab, &mut repair.known_tokens, Vec::new());
     original.each_marker(|id, text, marker| {
         // A piece with a plain space never matches, in the original either, so its spaces must not be escaped.
@@ -76,12 +79,18 @@ pub(super) fn restore_markers(repair: &mut Repair) -> Result<()> {
             vocab.set_text(id, text.as_bytes());
         }
         let stated = vocab.kind(id);
+        // A fine-tune can make a user-defined piece of what its original has as a control or an added token.
+        let is_own_piece = shows_user_defined && user_defined::has_their_score(vocab, id);
+        if is_own_piece && matches!(marker.piece, Some(PieceType::Control | PieceType::Unknown)) {
+            return;
+        }
         // transformers makes a token with a role special, whatever the tokenizer.json says.
         let special = roles.has(id) || is_special(stated, text, marker);
         let kind = match marker.piece {
             Some(PieceType::Unknown) => Kind::Unknown,
             Some(PieceType::Control) => Kind::Control,
             Some(_) => Kind::UserDefined,
+            None if is_own_piece => Kind::UserDefined,
             None if stated == Kind::Unknown => Kind::Unknown,
             None if special => Kind::Control,
             None => Kind::UserDefined,
@@ -92,11 +101,13 @@ pub(super) fn restore_markers(repair: &mut Repair) -> Result<()> {
         }
         let &Marker { normalized, lstrip, rstrip, single_word, .. } = marker;
         let flags = AddedToken { id, special, normalized: false, lstrip, rstrip, single_word };
-        known.push(KnownToken { flags, normalized, is_piece: marker.piece == Some(PieceType::UserDefined) });
+        let is_piece = is_own_piece || marker.piece == Some(PieceType::UserDefined);
+        known.push(KnownToken { flags, normalized, is_piece });
     });
     if !retyped.is_empty() && !repair.labels.is_rank_file {
         let message = format!("{} typed as in {}'s original", vocab.describe(&retyped), original.name);
-        repair.note(Code::OriginalRestored, message);
+        let finding = Finding::believed(Evidence::Known, Code::OriginalRestored, message);
+        repair.findings.push(finding.with_key(names::TYPES).with_ids(retyped));
     }
     Ok(())
 }
@@ -105,15 +116,7 @@ pub(super) fn restore_markers(repair: &mut Repair) -> Result<()> {
 pub(super) fn check_scores(repair: &mut Repair) -> Result<()> {
     let is_scored = repair.pipeline.model.merges().is_none() && super::scores::loss(repair).is_none();
     if is_scored && repair.original.as_ref().is_some_and(|row| row.has_other_scores(&repair.pipeline.vocab)) {
-        repair.warn_of_contradiction("the list of scores", "other scores", None);
-    }
-    Ok(())
-}
-
-pub(super) fn check_merges(repair: &mut Repair) -> Result<()> {
-    let stated = repair.pipeline.model.merges().filter(|_| repair.labels.merges.is_some());
-    if repair.original.as_ref().zip(stated).is_some_and(|(row, merges)| row.has_other_merges(&merges.list)) {
-        repair.warn_of_contradiction("the list of merges", "other merges", None);
+        repair.findings.push(repair.contradiction("the list of scores", "other scores").with_key(names::SCORES));
     }
     Ok(())
 }
@@ -142,13 +145,5 @@ impl Repair<'_> {
     /// Whether all ordinary tokens are the original's, so that what holds for its order holds for the file.
     pub(super) fn has_only_original_tokens(&self) -> bool {
         self.original.as_ref().is_some_and(|row| row.appended(&self.pipeline.vocab).next().is_none())
-    }
-
-    /// Warns that `stated`, which is followed, is not what the original has.
-    pub(super) fn warn_of_contradiction(&mut self, stated: &str, original: &str, flag: Option<&'static str>) {
-        let name = self.original.as_ref().map_or("", |row| row.name);
-        let message = format!("{stated} is followed, but this is {name}'s vocabulary, which has {original}");
-        let finding = Finding::warning(Code::OriginalContradicted, message);
-        self.findings.push(flag.into_iter().fold(finding, Finding::with_flag));
     }
 }

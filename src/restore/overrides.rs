@@ -2,7 +2,7 @@
 
 use super::Repair;
 use crate::error::Result;
-use crate::finding::Code;
+use crate::finding::{Code, Finding};
 use crate::options::ModelType;
 use crate::tokenizer::{Index, Model, Splitter, ranks};
 
@@ -54,7 +54,7 @@ pub(super) fn apply(repair: &mut Repair) -> Result<()> {
     ];
     for (flag, _) in unused.into_iter().filter(|&(_, unused)| unused) {
         let message = format!("{flag} has no effect on this {} tokenizer", repair.pipeline.family());
-        repair.warn(Code::OverrideUnused, message);
+        repair.findings.push(Finding::warning(Code::OverrideUnused, message));
     }
     Ok(())
 }

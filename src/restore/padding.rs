@@ -2,7 +2,9 @@
 
 use super::Repair;
 use crate::error::Result;
-use crate::finding::{Code, Finding, Level};
+use crate::evidence::Evidence;
+use crate::finding::{Code, Finding};
+use crate::format::gguf::names;
 use crate::known::layouts::UnigramLayout;
 use crate::known::model_labels::T5;
 use crate::text::counted;
@@ -20,30 +22,34 @@ pub(super) fn restore_sentinels(repair: &mut Repair) -> Result<()> {
     let Some(layout) = UnigramLayout::of(&repair.pipeline.vocab).filter(|_| repair.is_labelled(&T5)) else {
         return Ok(());
     };
-    let vocab = &mut repair.pipeline.vocab;
-    let (first, names) = (first_trailing(vocab), (layout.appended)());
-    let last = &names[names.len() - 1];
+    let (first, texts) = (first_trailing(&repair.pipeline.vocab), (layout.appended)());
+    let evidence = if first == layout.usual_pieces { Evidence::Known } else { Evidence::Guessed };
+    let acts = repair.acts_on(evidence);
+    let (vocab, last) = (&mut repair.pipeline.vocab, &texts[texts.len() - 1]);
     // The end of the vocabulary is where a file has them, if it does.
     let is_last = |id| vocab.str(id).trim_start_matches(SPACE) == last;
-    if first as usize + names.len() > vocab.len()
+    if !acts
+        || first as usize + texts.len() > vocab.len()
         || vocab.ids().rev().take(MOST_APPENDED).any(is_last)
         || vocab.ids_of_other_kinds().any(is_last)
     {
         return Ok(());
     }
-    let level = if layout.usual_pieces.is_none_or(|pieces| pieces == first) { Level::Note } else { Level::Warning };
     let what =
-        format!("{}'s {}", layout.name, if names.len() > 1 { format!("{} to {last}", names[0]) } else { last.clone() });
-    for (name, id) in names.iter().zip(first..) {
-        vocab.set_text(id, name.as_bytes());
+        format!("{}'s {}", layout.name, if texts.len() > 1 { format!("{} to {last}", texts[0]) } else { last.clone() });
+    let ids: Vec<Id> = (first..).take(texts.len()).collect();
+    for (text, &id) in texts.iter().zip(&ids) {
+        vocab.set_text(id, text.as_bytes());
         vocab.set_score(id, 0.0);
         vocab.set_kind(id, Kind::Control);
     }
     if !repair.options.keep_padding {
-        repair.pipeline.supplement = names.len();
+        repair.pipeline.supplement = texts.len();
     }
     let message = format!("{what} restored from id {first} on, in tokenizer.json");
-    repair.findings.push(Finding::new(level, Code::TokensRestored, message));
+    repair
+        .findings
+        .push(Finding::believed(evidence, Code::TokensRestored, message).with_key(names::TOKENS).with_ids(ids));
     Ok(())
 }
 
@@ -56,7 +62,10 @@ pub(super) fn drop_trailing(repair: &mut Repair) -> Result<()> {
     if dropped > 0 && !repair.options.keep_padding {
         vocab.truncate(keep);
         let message = format!("{} dropped from the end", counted(dropped, "[PAD…] token"));
-        repair.findings.push(Finding::note(Code::PaddingDropped, message).with_flag("--keep-padding"));
+        let finding = Finding::believed(Evidence::Proven, Code::PaddingDropped, message).with_key(names::TOKENS);
+        repair
+            .findings
+            .push(finding.with_ids(Vec::from_iter((keep as Id..).take(dropped))).with_flag("--keep-padding"));
     }
     let inner = vocab.ids_of_other_kinds().filter(|&id| (id as usize) < keep && vocab.kind(id) != Kind::Control);
     let untyped = vocab.ids().skip(if repair.labels.has_types { keep } else { 0 });
@@ -65,7 +74,9 @@ pub(super) fn drop_trailing(repair: &mut Repair) -> Result<()> {
         vocab.set_kind(id, Kind::Unused);
     }
     if !kept.is_empty() {
-        repair.note(Code::PaddingKept, format!("{} kept, typed UNUSED", counted(kept.len(), "[PAD…] token")));
+        let message = format!("{} kept, typed UNUSED", counted(kept.len(), "[PAD…] token"));
+        let finding = Finding::believed(Evidence::Proven, Code::PaddingKept, message);
+        repair.findings.push(finding.with_key(names::TYPES).with_ids(kept));
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! The special tokens of a tokenizer.json that comes without a config.
 
+use crate::evidence::Evidence;
 use crate::finding::{Code, Finding};
 use crate::text::quoted;
 use crate::tokenizer::{Pipeline, Role};
@@ -38,10 +39,8 @@ pub(super) fn infer_roles(pipeline: &mut Pipeline, findings: &mut Vec<Finding>) 
         sources.push(format!("{} is {id} {} by {source}", role.name(), quoted(vocab.text(id))));
     }
     if !sources.is_empty() {
-        findings.push(Finding::note(
-            Code::SpecialInferred,
-            format!("no config names the special tokens: {}", sources.join(", ")),
-        ));
+        let message = format!("no config names the special tokens: {}", sources.join(", "));
+        findings.push(Finding::note(Code::SpecialInferred, message).with_evidence(Evidence::Guessed));
     }
     if pipeline.model.is_wordpiece() {
         pipeline.roles.set(Role::Cls, pipeline.roles.get(Role::Bos));

@@ -1,22 +1,24 @@
 //! Scores: what they say about the algorithm and the types, and what to do when they are gone.
 
+use std::mem::discriminant;
+
 use super::Repair;
 use crate::error::{Error, Result};
-use crate::finding::{Code, Finding, Level};
+use crate::evidence::{Evidence, Setting};
+use crate::finding::{Code, Finding};
+use crate::format::gguf::names;
 use crate::known::vocabularies::{Algorithm, MergeOrder};
 use crate::options::ModelType;
+use crate::tokenizer::bpe::Tracer;
 use crate::tokenizer::{Id, Kind, Merges, Model, SPACE, Vocab};
 
 /// What Llama's and Mistral's runs of spaces score, so that they merge last.
 const MERGES_LAST: f32 = -1e9;
 
-/// Scripts that extend a vocabulary score thousands of ordinary pieces 0. No model has this many markers.
-const MOST_MARKERS: usize = 1000;
-
 /// How many tokens are enough to tell log-probabilities from ranks.
 const SAMPLE: usize = 512;
 
-fn normal_scores(vocab: &Vocab) -> impl Iterator<Item = f32> + Clone + '_ {
+pub(super) fn normal_scores(vocab: &Vocab) -> impl Iterator<Item = f32> + Clone + '_ {
     vocab.ids_of(Kind::Normal).map(|id| vocab.score(id))
 }
 
@@ -60,7 +62,8 @@ pub(super) fn make_finite(repair: &mut Repair) -> Result<()> {
         vocab.set_score(id, if vocab.score(id) == f32::INFINITY { 0.0 } else { lowest });
     }
     let message = format!("{} had no finite score and got one from the end of the range", vocab.describe(&broken));
-    repair.warn(Code::ScoresNotFinite, message);
+    let finding = Finding::believed(Evidence::Guessed, Code::ScoresNotFinite, message);
+    repair.findings.push(finding.with_key(names::SCORES).with_ids(broken));
     Ok(())
 }
 
@@ -69,43 +72,60 @@ pub(super) fn infer_model_type(repair: &mut Repair) -> Result<()> {
     if !repair.pipeline.has_pieces() {
         return Ok(());
     }
-    let model = &mut repair.pipeline.model;
     let in_original = repair.original.as_ref().map(|row| match row.family {
         Algorithm::Unigram => ModelType::Unigram,
         Algorithm::Char => ModelType::Char,
         _ => ModelType::Bpe,
     });
+    let (model, vocab) = (&repair.pipeline.model, &repair.pipeline.vocab);
     if let Some(model_type) = repair.options.model_type.or(in_original) {
-        if let Some(other) = super::overrides::other_model(model_type, model) {
-            *model = other;
+        let other = super::overrides::other_model(model_type, model);
+        if repair.options.model_type.is_some() {
+            repair.evidence.set(Setting::ModelType, Evidence::Given);
+        } else if other.as_ref().is_some_and(|other| discriminant(other) != discriminant(model)) {
+            repair.evidence.set(Setting::ModelType, Evidence::Known);
         }
+        other.into_iter().for_each(|other| repair.pipeline.model = other);
         return Ok(());
     }
-    let vocab = &repair.pipeline.vocab;
-    if model.is_unigram() && are_ranks(vocab) {
-        *model = Model::ScoredBpe;
-        let message = "the file says unigram, but its scores are the ranks of BPE";
-        repair.findings.push(Finding::warning(Code::ModelTypeInferred, message).with_flag("--model-type"));
-        return Ok(());
+    let is_character = |id| vocab.str(id).chars().count() == 1 || vocab.looks_special(id);
+    let says_bpe = |kind| {
+        format!("the file says BPE, but its scores are those of a {kind} model; any charsmap that it had is lost")
+    };
+    let (shown, evidence, message) = match model {
+        Model::Unigram if are_ranks(vocab) => (
+            Model::ScoredBpe,
+            Evidence::Proven,
+            "the file says unigram, but its scores are the ranks of BPE".to_owned(),
+        ),
+        Model::ScoredBpe if are_log_probabilities(vocab) => match vocab.ids_of(Kind::Normal).all(is_character) {
+            true => (Model::Character, Evidence::Proven, says_bpe("character")),
+            false if are_beyond_bpe(repair) => (Model::Unigram, Evidence::Proven, says_bpe("unigram")),
+            false => (Model::Unigram, Evidence::Guessed, says_bpe("unigram")),
+        },
+        _ => return Ok(()),
+    };
+    if repair.acts_on(evidence) {
+        repair.pipeline.model = shown;
+        repair.evidence.set(Setting::ModelType, evidence);
+        let finding = Finding::warning(Code::ModelTypeInferred, message).with_evidence(evidence);
+        repair.findings.push(finding.with_key(names::MODEL).with_flag("--model-type"));
     }
-    if !matches!(*model, Model::ScoredBpe) || !are_log_probabilities(vocab) {
-        return Ok(());
-    }
-    let characters_only =
-        vocab.ids_of(Kind::Normal).all(|id| vocab.str(id).chars().count() == 1 || vocab.looks_special(id));
-    let (algorithm, name) = if characters_only { (Model::Character, "character") } else { (Model::Unigram, "unigram") };
-    *model = algorithm;
-    let message =
-        format!("the file says BPE, but its scores are those of a {name} model; any charsmap that it had is lost");
-    repair.findings.push(Finding::warning(Code::ModelTypeInferred, message).with_flag("--model-type"));
     Ok(())
+}
+
+/// Whether merging fails to reach many of the tokens. Training with BPE makes every token by merging.
+fn are_beyond_bpe(repair: &Repair) -> bool {
+    let vocab = &repair.pipeline.vocab;
+    let sample: Vec<Id> = vocab.ids_of(Kind::Normal).step_by(vocab.len().div_ceil(SAMPLE)).collect();
+    let mut tracer = Tracer::new(vocab, &repair.index, None);
+    sample.iter().filter(|&&id| !tracer.trace(id).reached).count() * 20 > sample.len()
 }
 
 /// A file made from tokenizer.json has no scores. Its merges give the order, or else its ids do.
 pub(super) fn rebuild_lost(repair: &mut Repair) -> Result<()> {
     let has_merges = repair.labels.merges.is_some();
     let loss = loss(repair);
-    let level = |is_certain: bool| if is_certain { Level::Note } else { Level::Warning };
     let known_order = repair.original.as_ref().or(repair.extended.as_ref()).and_then(|row| row.merge_order);
     let is_certain = known_order.is_some() && repair.has_only_original_tokens();
     if !repair.pipeline.has_pieces() {
@@ -115,12 +135,19 @@ pub(super) fn rebuild_lost(repair: &mut Repair) -> Result<()> {
     if matches!(*model, Model::ListedBpe(_)) && !has_merges {
         *model = Model::ScoredBpe;
     }
-    let Some(loss) = loss else { return Ok(()) };
+    let Some(loss) = loss else {
+        if model.is_bpe() {
+            repair.evidence.set(Setting::MergeOrder, Evidence::Stated);
+        }
+        return Ok(());
+    };
     match *model {
         Model::ScoredBpe if has_merges => {
             *model = Model::ListedBpe(Merges::default());
             let message = format!("the scores are {loss}; the merge order is rebuilt from the file's merges");
-            repair.findings.push(Finding::new(level(repair.original.is_some()), Code::ScoresFromMerges, message));
+            repair
+                .findings
+                .push(Finding::believed(Evidence::Stated, Code::ScoresFromMerges, message).with_key(names::SCORES));
         }
         Model::ScoredBpe => {
             let vocab = &mut repair.pipeline.vocab;
@@ -137,64 +164,16 @@ pub(super) fn rebuild_lost(repair: &mut Repair) -> Result<()> {
                 "which is right unless the vocabulary was extended or reordered"
             };
             let message = format!("the scores are {loss}; the merge order is rebuilt from the ids, {worth}");
-            repair.findings.push(Finding::new(level(is_certain), Code::ScoresRebuilt, message));
+            let evidence = if is_certain { Evidence::Known } else { Evidence::Guessed };
+            repair.findings.push(Finding::believed(evidence, Code::ScoresRebuilt, message).with_key(names::SCORES));
+            repair.evidence.set(Setting::MergeOrder, evidence);
         }
         Model::Unigram => {
-            return Err(Error::unsupported(
-                format!("its scores are {loss}, and a unigram model's cannot be rebuilt"),
-                "use the model's own tokenizer files, or --model-type bpe if it is BPE",
-            ));
+            let cause = format!("its scores are {loss}, and a unigram model's cannot be rebuilt");
+            let remedy = "use the model's own tokenizer files, or --model-type bpe if it is BPE";
+            return Err(Error::unsupported(cause, remedy).with_lost_key(names::SCORES));
         }
         _ => {}
     }
-    Ok(())
-}
-
-/// llama.cpp's converter writes USER_DEFINED pieces as NORMAL. Their score of +0.0 gives them away:
-/// a trained piece scores -0.0 or less.
-pub(super) fn restore_user_defined(repair: &mut Repair) -> Result<()> {
-    let is_bpe = match repair.pipeline.model {
-        Model::ScoredBpe => true,
-        Model::Unigram | Model::Character => false,
-        _ => return Ok(()),
-    };
-    let vocab = &repair.pipeline.vocab;
-    let late_markers = repair.architecture.late_markers;
-    let is_mistyped = |&id: &Id| {
-        vocab.kind(id) == Kind::Normal || late_markers.is_some_and(|start| vocab.text(id).starts_with(start.as_bytes()))
-    };
-    let mut zeros: Vec<Id> =
-        vocab.ids_scoring(0.0).filter(is_mistyped).filter(|&id| !repair.is_in_original(id)).collect();
-    if zeros.is_empty() || normal_scores(vocab).any(|score| score > 0.0) {
-        return Ok(());
-    }
-    let Some(first_trained) = vocab.ids_of(Kind::Normal).find(|id| zeros.binary_search(id).is_err()) else {
-        return Ok(());
-    };
-    // A writer that stores whole numbers loses the sign of the first merge's -0.0.
-    if is_bpe && vocab.ids_scoring(-0.0).all(|id| vocab.kind(id) != Kind::Normal) {
-        let precedes_second = |id: Id| (id as usize + 1) < vocab.len() && vocab.score(id + 1) == -1.0;
-        let first_merge = zeros.iter().rposition(|&id| vocab.str(id).chars().count() <= 2 && precedes_second(id));
-        first_merge.map(|at| zeros.remove(at));
-    }
-    let Some(&last) = zeros.last() else { return Ok(()) };
-    let tokens = vocab.describe(&zeros);
-    // The trainer puts its user-defined symbols first. Anything later was edited in.
-    let level = if last < first_trained || late_markers.is_some() { Level::Note } else { Level::Warning };
-    if level == Level::Warning && zeros.len() > MOST_MARKERS {
-        repair.warn(
-            Code::UserDefinedRestored,
-            format!("{tokens} score 0; so many are taken for an extended vocabulary and stay NORMAL"),
-        );
-        return Ok(());
-    }
-    for id in zeros {
-        repair.pipeline.vocab.set_kind(id, Kind::UserDefined);
-    }
-    repair.findings.push(Finding::new(
-        level,
-        Code::UserDefinedRestored,
-        format!("{tokens} with a score of +0.0 typed USER_DEFINED"),
-    ));
     Ok(())
 }

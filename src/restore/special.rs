@@ -1,8 +1,11 @@
 //! Special tokens: who has which role, their types, and how they wrap a text.
 
-use super::Repair;
+use super::settings::Sources;
+use super::{Repair, user_defined};
 use crate::error::Result;
-use crate::finding::Code;
+use crate::evidence::{Evidence, Setting};
+use crate::finding::{Code, Finding};
+use crate::format::gguf::names;
 use crate::known::layouts::USUAL_EOS;
 use crate::known::model_labels::{GEMMA4, LLAMA};
 use crate::known::pre_tokenizers::{BOS, SEP};
@@ -34,7 +37,7 @@ pub(super) fn infer_roles(repair: &mut Repair) -> Result<()> {
         roles.set(Role::Bos, roles.get(Role::Cls).or(roles.get(Role::Bos)));
         roles.set(Role::Eos, roles.get(Role::Sep).or(roles.get(Role::Eos)));
     }
-    let mut inferred = Vec::new();
+    let (mut inferred, mut ids) = (Vec::new(), Vec::new());
     for role in Role::COMMON {
         if roles.get(role).is_some() || labels.stated_roles.contains(&role) {
             continue;
@@ -60,6 +63,7 @@ pub(super) fn infer_roles(repair: &mut Repair) -> Result<()> {
         };
         if let Some(id) = by_type().or_else(by_name).or_else(by_default) {
             roles.set(role, Some(id));
+            ids.push(id);
             inferred.push(format!("{} is {id} {}", role.name(), quoted(vocab.text(id))));
         }
     }
@@ -68,10 +72,10 @@ pub(super) fn infer_roles(repair: &mut Repair) -> Result<()> {
         roles.set(Role::Sep, roles.get(Role::Eos));
     }
     if !inferred.is_empty() {
-        repair.note(
-            Code::SpecialInferred,
-            format!("inferred from types, names or llama.cpp's defaults: {}", inferred.join(", ")),
-        );
+        let message = format!("inferred from types, names or llama.cpp's defaults: {}", inferred.join(", "));
+        repair
+            .findings
+            .push(Finding::note(Code::SpecialInferred, message).with_evidence(Evidence::Guessed).with_ids(ids));
     }
     Ok(())
 }
@@ -99,10 +103,8 @@ pub(super) fn keep_one_unknown(repair: &mut Repair) -> Result<()> {
             let id = vocab.push(b"<unk>", 0.0, Kind::Unknown);
             repair.index.insert(vocab, id);
             roles.set(Role::Unk, Some(id));
-            repair.warn(
-                Code::UnknownAdded,
-                format!("there is no unknown token, so <unk> is appended as id {id}, which the model lacks"),
-            );
+            let message = format!("there is no unknown token, so <unk> is appended as id {id}, which the model lacks");
+            repair.findings.push(Finding::believed(Evidence::Guessed, Code::UnknownAdded, message).with_ids([id]));
         }
         return Ok(());
     };
@@ -116,7 +118,8 @@ pub(super) fn keep_one_unknown(repair: &mut Repair) -> Result<()> {
             quoted(vocab.text(unknown)),
             typed.len()
         );
-        repair.note(Code::UnknownRetyped, message);
+        let finding = Finding::believed(Evidence::Proven, Code::UnknownRetyped, message);
+        repair.findings.push(finding.with_key(names::TYPES).with_ids([unknown]));
     }
     Ok(())
 }
@@ -128,7 +131,11 @@ pub(super) fn type_as_control(repair: &mut Repair) -> Result<()> {
     let displaced_eos = (repair.is_labelled(&LLAMA) && repair.pipeline.vocab.has_at(id, text)).then_some(id);
     let mut ids: Vec<Id> = repair.pipeline.roles.iter().map(|(_, id)| id).chain(displaced_eos).collect();
     // A piece that the original matches in text must stay USER_DEFINED.
-    ids.retain(|&id| repair.known_token(id).is_none_or(|token| !token.is_piece));
+    let shows_user_defined = user_defined::are_shown_by_score(repair);
+    ids.retain(|&id| match repair.known_token(id) {
+        Some(token) => !token.is_piece,
+        None => !(shows_user_defined && user_defined::has_their_score(&repair.pipeline.vocab, id)),
+    });
     let vocab = &mut repair.pipeline.vocab;
     let mut retyped = Vec::new();
     for id in ids {
@@ -144,7 +151,8 @@ pub(super) fn type_as_control(repair: &mut Repair) -> Result<()> {
     }
     if !retyped.is_empty() {
         let message = format!("{} with a special role typed CONTROL", vocab.describe(&retyped));
-        repair.note(Code::SpecialRetyped, message);
+        let finding = Finding::believed(Evidence::Stated, Code::SpecialRetyped, message);
+        repair.findings.push(finding.with_key(names::TYPES).with_ids(retyped));
     }
     Ok(())
 }
@@ -167,6 +175,13 @@ pub(super) fn infer_wrapping(repair: &mut Repair) -> Result<()> {
     // Gemma 4's published config says no, and llama.cpp overrules it, because the model fails without a BOS.
     let needs_bos = repair.mentions(&GEMMA4);
     let add_sep = labels.add_sep.unwrap_or(repair.pre_has(SEP));
+    let is_wordpiece = repair.pipeline.model.is_wordpiece();
+    let mut choose = |is_fixed: bool, setting, key, stated, in_row| match is_fixed {
+        true => Some(true),
+        false => repair.choose(&Sources { setting, key, flag: None, given: None, stated, in_row }),
+    };
+    let add_bos = choose(is_wordpiece || needs_bos, Setting::AddBos, names::ADD_BOS, labels.add_bos, |row| row.add_bos);
+    let add_eos = choose(is_wordpiece, Setting::AddEos, names::ADD_EOS, labels.add_eos, |row| row.add_eos);
     let pipeline = &mut *repair.pipeline;
     let usual = match repair.pre {
         Some(pre) => Wrapping { add_bos: pre.has(BOS), ..Wrapping::default() },
@@ -174,11 +189,10 @@ pub(super) fn infer_wrapping(repair: &mut Repair) -> Result<()> {
         None if is_llama && pipeline.model.is_unigram() => Wrapping { add_bos: true, ..Wrapping::default() },
         None => usual_wrapping(pipeline),
     };
-    let is_wordpiece = pipeline.model.is_wordpiece();
     let original = repair.original.as_ref();
-    let usual_bos = original.and_then(|row| row.add_bos).unwrap_or(usual.add_bos);
-    let add_bos = is_wordpiece || needs_bos || labels.add_bos.unwrap_or(usual_bos || name_has_bos);
-    let add_eos = is_wordpiece || labels.add_eos.or(original.and_then(|row| row.add_eos)).unwrap_or(usual.add_eos);
+    // Without a key llama.cpp adds a BOS under some names, also where the original leaves that to its chat template.
+    let add_bos = add_bos.unwrap_or(usual.add_bos) || name_has_bos && labels.add_bos.is_none();
+    let add_eos = add_eos.unwrap_or(usual.add_eos);
     for (role, is_added, id) in
         [(Role::Bos, add_bos, original.and_then(|row| row.bos)), (Role::Eos, add_eos, original.and_then(|row| row.eos))]
     {
@@ -209,6 +223,7 @@ pub(super) fn assume_wrapping(repair: &mut Repair) -> Result<()> {
         (_, Some(_)) => "ends with EOS",
         _ => return Ok(()),
     };
-    repair.note(Code::WrappingAssumed, format!("a text with special tokens {what}, as is usual for this model type"));
+    let message = format!("a text with special tokens {what}, as is usual for this model type");
+    repair.findings.push(Finding::note(Code::WrappingAssumed, message).with_evidence(Evidence::Guessed));
     Ok(())
 }

@@ -1,8 +1,11 @@
 //! The normalizer and the splitter, of which a GGUF holds a few flags at most.
 
 use super::Repair;
+use super::settings::Sources;
 use crate::error::Result;
+use crate::evidence::{Evidence, Setting};
 use crate::finding::{Code, Finding, Level};
+use crate::format::gguf::names;
 use crate::known::layouts::UnigramLayout;
 use crate::known::model_labels::{LLAMA, T5, WHITESPACE};
 use crate::known::pre_tokenizers::NFC;
@@ -24,8 +27,16 @@ pub(super) fn set_piece_rules(repair: &mut Repair) -> Result<()> {
                 "{}'s charsmap is not in the file, so tabs, line breaks and characters that NFKC changes get other ids",
                 row.name
             );
-            repair.warn(Code::NormalizerAssumed, message);
+            let finding = Finding::believed(Evidence::Guessed, Code::NormalizerAssumed, message);
+            repair.findings.push(finding.with_key(names::CHARSMAP));
         }
+        let is_known = repair.original.as_ref().is_some_and(|row| !row.has_charsmap);
+        let evidence = match (&charsmap, is_known) {
+            (Some(_), _) => Evidence::Stated,
+            (None, true) => Evidence::Known,
+            (None, false) => Evidence::Guessed,
+        };
+        repair.evidence.set(Setting::Normalizer, evidence);
         let rules = PieceRules {
             add_dummy_prefix: dummy_prefix(repair),
             remove_extra_whitespaces: removes_extra_whitespaces(repair),
@@ -33,6 +44,11 @@ pub(super) fn set_piece_rules(repair: &mut Repair) -> Result<()> {
             charsmap,
             variant: None,
         };
+        // Some models are published in both forms, so not even a recognised vocabulary tells.
+        if rules.add_dummy_prefix && repair.pipeline.model.is_bpe() {
+            let evidence = if repair.options.legacy.is_some() { Evidence::Given } else { Evidence::Guessed };
+            repair.evidence.set(Setting::Legacy, evidence);
+        }
         repair.pipeline.set_piece_rules(rules);
     }
     Ok(())
@@ -40,59 +56,65 @@ pub(super) fn set_piece_rules(repair: &mut Repair) -> Result<()> {
 
 /// Ollama and older converters never record the dummy prefix, and llama.cpp's does so for some architectures only.
 fn dummy_prefix(repair: &mut Repair) -> bool {
-    let in_original = repair.original.as_ref().and_then(|row| row.add_dummy_prefix);
-    if let (None, Some(stated), Some(own)) =
-        (repair.options.add_dummy_prefix, repair.labels.add_space_prefix, in_original)
-        && stated != own
-    {
-        repair.warn_of_contradiction(&format!("add_space_prefix = {stated}"), &own.to_string(), Some(PREFIX_FLAG));
-    }
-    repair.options.add_dummy_prefix.or(repair.labels.add_space_prefix).or(in_original).unwrap_or_else(|| {
-        let usual = repair.architecture.prefix.unwrap_or(repair.label.is_some_and(|label| label.prefix));
-        let assumed = repair.extended.as_ref().and_then(|row| row.add_dummy_prefix).unwrap_or(usual);
+    let sources = Sources {
+        setting: Setting::DummyPrefix,
+        key: names::PREFIX,
+        flag: Some(PREFIX_FLAG),
+        given: repair.options.add_dummy_prefix,
+        stated: repair.labels.add_space_prefix,
+        in_row: |row| row.add_dummy_prefix,
+    };
+    repair.choose(&sources).unwrap_or_else(|| {
+        let in_llama_cpp = sources.stated.unwrap_or(repair.label.is_some_and(|label| label.prefix));
+        let usual = repair.architecture.prefix.unwrap_or(in_llama_cpp);
+        let likely = repair.extended.as_ref().and_then(sources.in_row).unwrap_or(usual);
+        let assumed = if repair.acts_on(Evidence::Guessed) { likely } else { in_llama_cpp };
         // There is no default to rely on where the label was wrong, or where the original's own files disagree.
-        let is_guess = assumed != usual
+        let is_doubtful = assumed != usual && assumed != in_llama_cpp
             || repair.original.is_some()
             || repair.is_relabelled && repair.architecture.prefix.is_none();
         let message = format!("the file does not say whether a space is put before the text; assuming {assumed}");
-        let level = if is_guess { Level::Warning } else { Level::Note };
-        repair.findings.push(Finding::new(level, Code::DummyPrefixAssumed, message).with_flag(PREFIX_FLAG));
+        let level = if is_doubtful { Level::Warning } else { Level::Note };
+        let finding = Finding::new(level, Code::DummyPrefixAssumed, message).with_evidence(Evidence::Guessed);
+        repair.findings.push(sources.attach(finding));
         assumed
     })
 }
 
 fn removes_extra_whitespaces(repair: &mut Repair) -> bool {
-    // False is what converters write when they do not know.
-    let stated = repair.labels.remove_extra_whitespaces.filter(|&set| set);
-    let in_original = repair.original.as_ref().and_then(|row| row.remove_extra_whitespaces);
-    if let (None, Some(true), Some(false)) = (repair.options.remove_extra_whitespaces, stated, in_original) {
-        repair.warn_of_contradiction("remove_extra_whitespaces = true", "false", Some(WHITESPACE_FLAG));
-    }
-    if let Some(removes) = repair.options.remove_extra_whitespaces.or(stated).or(in_original) {
-        return removes;
-    }
-    if let Some(row) = repair.extended.as_ref().filter(|row| row.remove_extra_whitespaces == Some(true)) {
-        let message =
-            format!("it extends {}'s vocabulary, whose tokenizer removes extra spaces; they are removed", row.name);
-        repair.findings.push(Finding::warning(Code::WhitespaceRestored, message).with_flag(WHITESPACE_FLAG));
-        return true;
-    }
-    if repair.is_labelled(&LLAMA) && repair.labels.charsmap.is_none() {
-        let message = "the file records no normalizer; assuming none, with spaces kept as they are";
-        repair.findings.push(Finding::note(Code::NormalizerAssumed, message).with_flag(WHITESPACE_FLAG));
-    }
-    // From a tokenizer.json, llama.cpp's converter (`_xlmroberta_set_vocab`) fills the flag from an unrelated setting.
-    let vocab = &repair.pipeline.vocab;
-    let is_original = |layout: &&UnigramLayout| layout.removes_spaces_from.is_some_and(|size| vocab.len() >= size);
-    let Some(layout) = UnigramLayout::of(vocab).filter(is_original).filter(|_| repair.is_labelled(&T5)) else {
-        return false;
+    let sources = Sources {
+        setting: Setting::ExtraWhitespaces,
+        key: names::EXTRA_SPACES,
+        flag: Some(WHITESPACE_FLAG),
+        given: repair.options.remove_extra_whitespaces,
+        stated: repair.labels.remove_extra_whitespaces,
+        in_row: |row| row.remove_extra_whitespaces,
     };
-    let message = format!(
-        "the file keeps extra spaces, but this is {}'s vocabulary, whose tokenizer removes them; they are removed",
-        layout.name
-    );
-    repair.findings.push(Finding::warning(Code::WhitespaceRestored, message).with_flag(WHITESPACE_FLAG));
-    true
+    let vocab = &repair.pipeline.vocab;
+    let is_alike = |layout: &&UnigramLayout| layout.removes_spaces && vocab.len() >= layout.usual_pieces as usize;
+    let by_layout = UnigramLayout::of(vocab).filter(is_alike).filter(|_| repair.is_labelled(&T5));
+    let extended = repair.extended.as_ref().filter(|row| row.remove_extra_whitespaces == Some(true));
+    let likeness = extended.map(|row| row.name).or(by_layout.map(|layout| layout.name));
+    let like = |name| format!("the vocabulary is like {name}'s, whose tokenizer removes extra spaces");
+
+    let (removes, finding) = match (repair.choose(&sources), likeness.filter(|_| repair.original.is_none())) {
+        (Some(false), Some(name)) if sources.given.is_none() => {
+            let message = format!("remove_extra_whitespaces = false is followed, but {}", like(name));
+            (false, Finding::warning(Code::OriginalContradicted, message).with_evidence(Evidence::Stated))
+        }
+        (Some(removes), _) => return removes,
+        (None, Some(name)) if repair.acts_on(Evidence::Guessed) => {
+            let message = format!("{}; they are removed", like(name));
+            (true, Finding::believed(Evidence::Guessed, Code::WhitespaceRestored, message))
+        }
+        (None, _) if repair.is_labelled(&LLAMA) && repair.labels.charsmap.is_none() => {
+            let message = "the file records no normalizer; assuming none, with spaces kept as they are";
+            (false, Finding::note(Code::NormalizerAssumed, message).with_evidence(Evidence::Guessed))
+        }
+        (None, _) => return sources.stated.unwrap_or(false),
+    };
+    repair.findings.push(sources.attach(finding));
+    removes
 }
 
 /// The steps of BPE that is not on pieces.
@@ -118,7 +140,9 @@ pub(super) fn set_splitter(repair: &mut Repair) -> Result<()> {
     if repair.labels.add_space_prefix == Some(true) && repair.options.add_dummy_prefix.is_none() {
         let message =
             "add_space_prefix is set, which llama.cpp ignores for byte-level BPE; no space is put before the text";
-        repair.findings.push(Finding::warning(Code::DummyPrefixAssumed, message).with_flag(PREFIX_FLAG));
+        let finding = Finding::believed(Evidence::Guessed, Code::DummyPrefixAssumed, message);
+        repair.findings.push(finding.with_key(names::PREFIX).with_flag(PREFIX_FLAG));
+        repair.evidence.set(Setting::DummyPrefix, Evidence::Guessed);
     }
     Ok(())
 }
@@ -128,10 +152,17 @@ pub(super) fn infer_case(repair: &mut Repair) -> Result<()> {
     if !repair.pipeline.model.is_wordpiece() {
         return Ok(());
     }
+    let known_case = repair.choose(&Sources {
+        setting: Setting::Lowercase,
+        key: names::LOWERCASE,
+        flag: None,
+        given: None,
+        stated: repair.labels.lowercase,
+        in_row: |row| row.lowercase,
+    });
     let vocab = &repair.pipeline.vocab;
     let has_capital = |id| vocab.text(id).iter().any(u8::is_ascii_uppercase) && !vocab.looks_special(id);
     let original = repair.original.as_ref().and_then(|row| row.lowercase.zip(row.strip_accents));
-    let known_case = repair.labels.lowercase.or(original.map(|(lowercase, _)| lowercase));
     let lowercase = known_case.unwrap_or_else(|| !vocab.ids_of(Kind::Normal).any(has_capital));
     let has_accent = |id| vocab.str(id).contains(|c| ACCENTED.contains(c));
     let known_accents = repair.labels.strip_accents.or(original.filter(|own| own.0 == lowercase).map(|own| own.1));
@@ -140,18 +171,18 @@ pub(super) fn infer_case(repair: &mut Repair) -> Result<()> {
     let bert = Bert { clean_text: true, isolate_chinese: true, lowercase, strip_accents };
     (repair.pipeline.normalizer, repair.pipeline.splitter) = (vec![Normalizer::Bert(bert)], vec![Splitter::Bert]);
     if keeps_accents {
-        repair.warn(Code::CaseInferred, "lowercasing usually strips accents, but tokens have them, so they are kept");
-    }
-    if original.is_some_and(|(own, _)| own != lowercase) {
-        repair.warn_of_contradiction(&format!("lowercase = {lowercase}"), &(!lowercase).to_string(), None);
+        let message = "lowercasing usually strips accents, but tokens have them, so they are kept";
+        let finding = Finding::warning(Code::CaseInferred, message).with_evidence(Evidence::Proven);
+        repair.findings.push(finding.with_key(names::STRIP_ACCENTS));
     }
     if known_case.is_none() {
-        let evidence = if lowercase {
-            "no token has a capital, so text is lowercased"
-        } else {
-            "tokens have capitals, so case is kept"
+        let (evidence, sign) = match lowercase {
+            true => (Evidence::Guessed, "no token has a capital, so text is lowercased"),
+            false => (Evidence::Proven, "tokens have capitals, so case is kept"),
         };
-        repair.note(Code::CaseInferred, format!("the file does not record case; {evidence}"));
+        repair.evidence.set(Setting::Lowercase, evidence);
+        let finding = Finding::note(Code::CaseInferred, format!("the file does not record case; {sign}"));
+        repair.findings.push(finding.with_evidence(evidence).with_key(names::LOWERCASE));
     }
     Ok(())
 }

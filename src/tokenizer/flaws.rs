@@ -2,6 +2,7 @@
 
 use super::SPACE;
 use super::vocab::{Id, Index, Kind, Vocab};
+use crate::evidence::Evidence;
 use crate::finding::{Code, Finding};
 
 /// sentencepiece 0.2.3 refuses a piece of this many bytes.
@@ -75,7 +76,7 @@ pub(crate) fn retire(vocab: &mut Vocab, as_pieces: bool, findings: &mut Vec<Find
             vocab.describe(&ids),
             group[0].0.describe()
         );
-        findings.push(Finding::warning(Code::TokenRetired, message));
+        findings.push(Finding::warning(Code::TokenRetired, message).with_evidence(Evidence::Proven).with_ids(&*ids));
         for id in ids {
             index.retire(vocab, id);
         }
@@ -91,15 +92,15 @@ pub(crate) fn escape_spaces(vocab: &mut Vocab, index: &mut Index, findings: &mut
         escaped.len() < PIECE_BYTES && index.rename(vocab, id, escaped.as_bytes())
     });
     if !escaped.is_empty() {
-        findings
-            .push(Finding::note(Code::SpacesEscaped, format!("spaces spelled as ▁ in {}", vocab.describe(&escaped))));
+        let message = format!("spaces spelled as ▁ in {}", vocab.describe(&escaped));
+        findings.push(Finding::believed(Evidence::Proven, Code::SpacesEscaped, message).with_ids(escaped));
     }
     if !stuck.is_empty() {
         let message = format!(
             "{} left with spaces, and so never matched: the spelling with ▁ is taken or too long",
             vocab.describe(&stuck)
         );
-        findings.push(Finding::warning(Code::SpacesEscaped, message));
+        findings.push(Finding::warning(Code::SpacesEscaped, message).with_evidence(Evidence::Stated).with_ids(stuck));
     }
 }
 

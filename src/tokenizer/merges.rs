@@ -1,6 +1,7 @@
 //! The merge list of a BPE tokenizer.
 
 use super::vocab::{Id, Index, TokenText, Vocab};
+use crate::evidence::Evidence;
 use crate::finding::{Code, Finding};
 use crate::text::{counted, quoted};
 
@@ -67,7 +68,7 @@ impl Merges {
             counted(count, "merge"),
             quoted(first)
         );
-        Finding::warning(Code::MergesDropped, message)
+        Finding::warning(Code::MergesDropped, message).with_evidence(Evidence::Proven)
     }
 
     /// For each token, the rank of the first merge that yields it.

@@ -84,6 +84,21 @@ impl Pipeline {
         self.vocab.ids_of(Kind::UserDefined).filter(|&id| self.added(id).is_none())
     }
 
+    /// Whether two paths of a unigram model spell the same text and score the same, so that rounding picks one.
+    #[cfg(feature = "engines")]
+    pub(crate) fn is_tie(&self, first: &[Id], second: &[Id]) -> bool {
+        let vocab = &self.vocab;
+        if !self.model.is_unigram() || first.iter().chain(second).any(|&id| id as usize >= vocab.len()) {
+            return false;
+        }
+        let spelled = |path: &[Id]| path.iter().flat_map(|&id| vocab.text(id)).copied().collect::<Vec<u8>>();
+        let score = |path: &[Id]| -> f64 {
+            path.iter().filter(|&&id| vocab.kind(id) == Kind::Normal).map(|&id| f64::from(vocab.score(id))).sum()
+        };
+        let (a, b) = (score(first), score(second));
+        spelled(first) == spelled(second) && (a - b).abs() <= (a.abs() * 1e-6).max(1e-3)
+    }
+
     /// The tokens before and after a text that is encoded with special tokens.
     pub(crate) fn wrappers(&self) -> (Option<Id>, Option<Id>) {
         (

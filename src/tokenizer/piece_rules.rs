@@ -17,6 +17,14 @@ pub(crate) struct PieceRules {
     pub(crate) variant: Option<PieceVariant>,
 }
 
+impl PieceRules {
+    /// Whether both make the same of every text.
+    pub(crate) fn treats_text_as(&self, other: &Self) -> bool {
+        let flags = |rules: &Self| (rules.add_dummy_prefix, rules.remove_extra_whitespaces, rules.variant);
+        flags(self) == flags(other) && self.charsmap == other.charsmap
+    }
+}
+
 impl Pipeline {
     /// `None` unless SentencePiece can run this pipeline.
     pub(crate) fn piece_rules(&self) -> Option<PieceRules> {

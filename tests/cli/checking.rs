@@ -18,7 +18,7 @@ pub fn without_scores() -> Gguf {
 }
 
 /// `code key`, for each entry of a list in a report.
-fn listed(report: &Json, list: &str) -> Vec<String> {
+pub fn listed(report: &Json, list: &str) -> Vec<String> {
     let short = |fault: &Json| fault["key"].as_str().unwrap_or_default().replace("tokenizer.ggml.", "");
     let each = report[list].as_array().unwrap().iter();
     each.map(|fault| format!("{} {}", fault["code"].as_str().unwrap(), short(fault)).trim().to_owned()).collect()
@@ -26,26 +26,16 @@ fn listed(report: &Json, list: &str) -> Vec<String> {
 
 /// Checks that `file` has just these faults, and that the command which the first one gives mends them all.
 #[track_caller]
-fn mends(file: Vec<u8>, flags: &[&str], faults: &[&str]) -> Json {
+pub fn mends(file: Vec<u8>, flags: &[&str], faults: &[&str]) -> Json {
     let folder = Folder::new();
     let report = folder.write("m.gguf", file).run(&[&["check", "m.gguf", "--json"], flags].concat()).exits(1).json();
     assert_eq!(listed(&report, "faults"), faults, "{report:#}");
-    let command: Vec<&str> = report["faults"][0]["fix"].as_str().unwrap().split(' ').collect();
-    assert_eq!(command[..5], ["gguf2spm", "fix", "m.gguf", "-o", "m-fixed.gguf"]);
-    folder
-        .run(
-            &[
-                &command[1..5],
-                &flags.iter().map(|&flag| if flag == "--against" { "--from" } else { flag }).collect::<Vec<_>>(),
-            ]
-            .concat(),
-        )
-        .ok();
+    folder.shell(report["faults"][0]["fix"].as_str().unwrap()).ok();
     folder.run(&[&["check", "m-fixed.gguf"], flags].concat()).ok();
     report
 }
 
-fn report_on(gguf: Gguf, code: i32) -> Json {
+pub fn report_on(gguf: Gguf, code: i32) -> Json {
     Folder::new().pipe(&["check", "-", "--json"], &gguf.bytes()).exits(code).json()
 }
 
@@ -80,7 +70,7 @@ fn the_original_names_the_right_pre() {
         let report = mends(wrong.bytes(), &against, &["ids-differ pre"]);
         assert!(report["faults"][0]["message"].as_str().unwrap().contains("should be \"gpt-2\""), "{report}");
     }
-    mends(Gguf::gpt2().set("pre", "gpt-two").bytes(), &against, &["load-fails pre"]);
+    mends(Gguf::gpt2().set("pre", "GPT-2").bytes(), &against, &["load-fails pre"]);
     let report = report_on(Gguf::gpt2().set("pre", "default"), 1);
     assert_eq!(listed(&report, "faults"), ["pre-unknown pre"]);
     assert_eq!(report["faults"][0]["fix"], "gguf2spm fix MODEL -o model-fixed.gguf --from ORIGINAL");

@@ -106,7 +106,8 @@ fn inspect_reports_the_tokenizer() {
     let message = "4 [PAD…] tokens dropped from the end";
     assert_eq!(
         report["findings"][0],
-        json!({"code": "padding-dropped", "level": "note", "message": message, "flag": "--keep-padding"})
+        json!({"code": "padding-dropped", "level": "note", "message": message, "flag": "--keep-padding",
+            "evidence": "proven", "key": "tokenizer.ggml.tokens", "ids": [700, 701, 702, 703], "id_count": 4})
     );
 
     let outputs = &folder.run(&["inspect", &testdata("bert.gguf"), "--json"]).ok().json()["outputs"];

@@ -226,7 +226,7 @@ fn a_bare_model_is_wrapped_as_its_type_usually_is() {
 
 #[test]
 fn merges_stand_in_for_lost_scores() {
-    to_model(&llama_by_merges()).finds("warning", "scores-from-merges").keeps_ids_of("llama");
+    to_model(&llama_by_merges()).finds("note", "scores-from-merges").keeps_ids_of("llama");
 
     // With any score, SentencePiece would join these two letters. The tokenizer.json has no merge for them.
     let mut json = json_of("llama.gguf");
@@ -265,11 +265,12 @@ fn the_assumed_normalizer_is_the_pre_tokenizers_or_none() {
 }
 
 #[test]
-fn xlm_robertas_vocabulary_removes_extra_spaces() {
+fn a_vocabulary_like_xlm_robertas_removes_extra_spaces_unless_a_key_says_no() {
     let roberta = t5().edit(|tokens| tokens.insert(0, Gguf::llama().tokens.swap_remove(1)));
-    let input = filled(roberta, 250_002).set("remove_extra_whitespaces", false).bytes();
-    let restored = convert(&input, "spm", &[]).ok().finds("warning", "whitespace-restored");
-    assert_eq!(restored.ids("  the   the "), [6, 6]);
+    let silent = filled(roberta, 250_002);
+    assert_eq!(to_model(&silent).finds("warning", "whitespace-restored").ids("  the   the "), [6, 6]);
+    let stated = to_model(&silent.set("remove_extra_whitespaces", false)).finds("warning", "original-contradicted");
+    assert_ne!(stated.ids("  the   the "), [6, 6]);
 }
 
 #[test]

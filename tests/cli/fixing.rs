@@ -2,6 +2,7 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
+use serde_json::json;
 
 use crate::checking::{ending_in, without_scores};
 use crate::support::gguf::{CONTROL, Gguf, Tensor, UNUSED, Value};
@@ -17,6 +18,11 @@ fn tensors() -> Vec<Tensor> {
 
 fn fix(folder: &Folder, flags: &[&str]) -> Run {
     folder.run(&[&["fix", "m.gguf", "-o", "out.gguf"], flags].concat())
+}
+
+/// Only the original mends lost scores of a vocabulary that is not recognised.
+fn from_original() -> [&'static str; 2] {
+    ["--from", testdata("llama.model").leak()]
 }
 
 /// Checks that the output is `old` with other scores.
@@ -38,7 +44,6 @@ fn every_other_key_and_every_tensor_stays_as_it_is() {
         number.clone().prop_map(|(code, number)| Value::Number(code, number.into())),
         (number, 0..4usize).prop_map(|((code, number), len)| Value::numbers(code, vec![number; len])),
         prop::collection::vec(any::<u8>(), 0..9).prop_map(Value::String),
-        Just(Value::Array(9, vec![Value::strings(["a", ""]), Value::numbers(3, [-2])])),
     ];
     let files = (prop::collection::vec((value, 0..7usize), 0..9), 0..9u32, 1..4u32);
     let config = Config { cases: 8, failure_persistence: None, ..Config::default() };
@@ -50,7 +55,8 @@ fn every_other_key_and_every_tensor_stays_as_it_is() {
                 gguf.keys.insert(at, (format!("other.{number}"), Some(value)));
             }
             let folder = Folder::new();
-            let run = fix(folder.write("m.gguf", gguf.with_tensors(&tensors())), &[]).ok().says("1 key changed");
+            let run =
+                fix(folder.write("m.gguf", gguf.with_tensors(&tensors())), &from_original()).ok().says("1 key changed");
             assert!(run.text().starts_with("tokenizer.ggml.scores: 700 values of f32 -> "));
             has_only_new_scores(&folder, gguf, &tensors());
             Ok(())
@@ -60,10 +66,20 @@ fn every_other_key_and_every_tensor_stays_as_it_is() {
 }
 
 #[test]
-fn a_sound_model_is_copied_as_it_is() {
+fn a_key_that_llama_cpp_refuses_is_kept_in_a_partial_fix() {
+    let nested = Value::Array(9, vec![Value::strings(["a", ""]), Value::numbers(3, [-2])]);
+    let (folder, gguf) = (Folder::new(), without_scores().with_arrays().key("other", nested));
+    fix(folder.write("m.gguf", gguf.with_tensors(&tensors())), &[&from_original()[..], &["--partial"]].concat())
+        .exits(1);
+    has_only_new_scores(&folder, gguf, &tensors());
+}
+
+#[test]
+fn a_sound_model_gets_no_copy() {
     let (folder, file) = (Folder::new(), Gguf::llama().with_tensors(&tensors()));
-    let run = fix(folder.write("m.gguf", &file), &["--json"]).ok().says("0 keys changed");
-    assert_eq!((folder.read("out.gguf"), &run.json()["changes"]), (file, &serde_json::json!([])));
+    let report = fix(folder.write("m.gguf", &file), &["--json"]).ok().says("nothing to change").json();
+    assert_eq!([&report["changes"], &report["written"], &report["sound"]], [&json!([]), &json!(false), &json!(true)]);
+    assert_eq!(folder.files(), ["m.gguf"]);
 }
 
 #[test]
@@ -74,9 +90,9 @@ fn a_download_and_a_pipe_serve_as_a_file_does() {
     let server = Server::start(move |request| Reply::range(request, &served, served.len() as u64));
     server.run(&folder, &["check", &server.url("/m.gguf")], &[]).exits(1);
     assert_eq!(server.requests().len(), 1);
-    server.run(&folder, &["fix", &server.url("/m.gguf"), "-o", "out.gguf"], &[]).ok();
+    server.run(&folder, &[&["fix", &server.url("/m.gguf"), "-o", "out.gguf"][..], &from_original()].concat(), &[]).ok();
     has_only_new_scores(&folder, without_scores(), &large);
-    folder.pipe(&["fix", "-", "-o", "piped.gguf"], &file).ok();
+    folder.pipe(&[&["fix", "-", "-o", "piped.gguf"][..], &from_original()].concat(), &file).ok();
     assert!(folder.read("piped.gguf") == folder.read("out.gguf"));
 }
 
@@ -85,7 +101,7 @@ fn tensors_that_are_cut_short_are_refused() {
     let (folder, file) = (Folder::new(), without_scores().with_tensors(&tensors()));
     let cut = &file[..file.len() - 100];
     fix(folder.write("m.gguf", cut), &[]).exits(1).says("cut off (truncated) in the tensor \"token_embd.weight\"");
-    folder.pipe(&["fix", "-", "-o", "out.gguf"], cut).exits(1).says("cut off");
+    folder.pipe(&[&["fix", "-", "-o", "out.gguf"][..], &from_original()].concat(), cut).exits(1).says("cut off");
     assert_eq!(folder.files(), ["m.gguf"]);
 }
 
@@ -93,7 +109,8 @@ fn tensors_that_are_cut_short_are_refused() {
 fn the_space_is_checked_before_anything_is_written() {
     let (folder, mut huge) = (Folder::new(), Tensor::new("blk.0.ffn_up.weight", &[32], Tensor::F32));
     huge.shape = vec![1 << 58];
-    folder.pipe(&["fix", "-", "-o", "out.gguf"], &Gguf::llama().with_tensors(&[huge])).exits(1).says("bytes of space");
+    let file = Gguf::llama().set("eos_token_id", 400).with_tensors(&[huge]);
+    folder.pipe(&["fix", "-", "-o", "out.gguf"], &file).exits(1).says("bytes of space");
     assert!(folder.files().is_empty());
 }
 
@@ -125,7 +142,8 @@ fn another_models_original_is_refused() {
     ] {
         fix(folder.write("m.gguf", gguf.bytes()), &["--from", &testdata("llama.model")])
             .exits(1)
-            .says("another model's tokenizer");
+            .says("another model's tokenizer")
+            .says(&format!("error: {}: ", testdata("llama.model")));
     }
     assert_eq!(folder.files(), ["m.gguf"]);
 }
@@ -137,7 +155,8 @@ fn the_token_count_stays_the_models() {
         Gguf::gpt2().edit(|tokens| tokens.truncate(561)).token("[PAD561]", 0.0, UNUSED).token("[PAD562]", 0.0, UNUSED);
     fix(folder.write("m.gguf", padded.bytes()), &from).ok();
     assert_eq!(Gguf::parse(&folder.read("out.gguf")).0.items("tokens")[561..], ["<sep>".into(), "[PAD562]".into()]);
-    let run = fix(folder.write("m.gguf", Gguf::gpt2().edit(|tokens| tokens.truncate(561)).bytes()), &from).ok();
+    let short = Gguf::gpt2().edit(|tokens| tokens.truncate(561)).set("pre", "default");
+    let run = fix(folder.write("m.gguf", short.bytes()), &from).ok();
     assert_eq!(run.codes("warning"), ["tokens-left-out"]);
     assert_eq!(Gguf::parse(&folder.read("out.gguf")).0.items("tokens").len(), 561);
 }
@@ -157,7 +176,7 @@ fn a_template_and_an_eos_are_put_in() {
             Some(&template.as_str().into())
         );
     }
-    assert!(fix(&folder, &["--eos", "400"]).ok().codes("warning").contains(&"fault-remains"));
+    fix(&folder, &["--eos", "400"]).exits(1).says("is an ordinary token");
     fix(folder.write("t.jinja", "{% for"), &["--chat-template", "t.jinja"]).exits(1).says("so mend its file");
     fix(&folder, &["--eos", "<|none|>"]).exits(1).says("is not a token");
     fix(&folder, &["--eos", "701"]).exits(1).says("out of range");
@@ -169,11 +188,15 @@ fn a_template_and_an_eos_are_put_in() {
 }
 
 #[test]
-fn a_fault_that_remains_is_a_warning_or_a_refusal() {
+fn a_fault_that_remains_is_an_error_and_only_partial_writes_the_rest() {
     let (folder, template) = (Folder::new(), ending_in("<|eot_id|></s>"));
-    folder.write("m.gguf", without_scores().key("tokenizer.chat_template", &*template).bytes());
-    assert!(fix(&folder, &[]).ok().codes("warning").contains(&"fault-remains"));
-    folder.run(&["fix", "out.gguf", "-o", "again.gguf"]).exits(1).says("pass --chat-template FILE");
+    folder.write("m.gguf", Gguf::llama().set("eos_token_id", 400).key("tokenizer.chat_template", &*template).bytes());
+    fix(&folder, &[]).exits(1).says("pass --chat-template FILE, or pass --partial");
+    assert_eq!(folder.files(), ["m.gguf"]);
+    assert_eq!(fix(&folder, &["--partial"]).exits(1).codes("warning"), ["fault-remains"]);
+    assert_eq!(Gguf::parse(&folder.read("out.gguf")).0.get("eos_token_id"), Some(&2.into()));
+    folder.run(&["fix", "out.gguf", "-o", "again.gguf", "--partial"]).exits(1).says("pass --chat-template FILE");
+    assert_eq!(folder.files(), ["m.gguf", "out.gguf"]);
     fix(folder.write("m.gguf", Gguf::gpt2().without("pre").bytes()), &[]).exits(1).says("--from ORIGINAL");
     fix(&folder, &["--pre", "gpt-2"]).ok().prints("tokenizer.ggml.pre: missing -> \"gpt-2\"");
 }
@@ -184,7 +207,7 @@ fn of_a_split_model_only_the_first_shard_changes() {
         gguf.key("split.no", Value::Number(2, number.into())).key("split.count", Value::Number(2, 2.0))
     };
     let (folder, names) = (Folder::new(), ["m-00001-of-00002.gguf", "m-00002-of-00002.gguf"]);
-    folder.write(names[0], shard(without_scores().edit(|tokens| tokens.truncate(699)), 0).bytes());
+    folder.write(names[0], shard(Gguf::llama().edit(|tokens| tokens.truncate(699)), 0).bytes());
     folder.write(names[1], shard(Gguf::empty(), 1).with_tensors(&tensors()));
     folder.run(&["fix", names[1], "-o", "new/n-00001-of-00002.gguf"]).ok().says("beside it, as n-00002-of-00002.gguf");
     assert_eq!(Gguf::parse(&folder.read("new/n-00001-of-00002.gguf")).0.items("tokens").len(), 700);

@@ -4,6 +4,7 @@ mod batch;
 mod remote;
 mod support;
 
+mod believing;
 mod approximating;
 mod checking;
 mod command_line;
@@ -24,12 +25,15 @@ mod pruning;
 mod rank_files;
 mod rare_paths;
 mod reading;
+mod reading_back;
 mod refusing;
 mod released;
 mod replacing;
 mod restoring;
 mod rwkv;
+mod ties;
 mod utf16;
+mod verdicts;
 #[cfg(windows)]
 mod windows;
 mod wrong_labels;

@@ -54,7 +54,7 @@ fn every_name_cuts_text_as_its_group_does() {
     for Group { names, cuts } in groups() {
         let mut tried = HashSet::new();
         for name in names {
-            let run = folder.pipe(&["-", "--to", "json", "-o", "-"], &gguf.clone().set("pre", &*name).bytes()).ok();
+            let run = folder.pipe(&["-", "--to", "json", "-o", "-", "--pre", &name], &gguf.bytes()).ok();
             let json = run.json();
             if !tried.insert(format!("{} {}", json["pre_tokenizer"], json["decoder"])) {
                 continue;

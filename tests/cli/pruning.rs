@@ -280,10 +280,17 @@ fn a_tensor_that_cannot_be_cut_is_refused_by_name() {
 
 #[test]
 fn a_faulty_model_is_mended_as_it_is_pruned() {
-    let (folder, embedding) = (Folder::new(), Tensor::new("token_embd.weight", &[2, 700], Tensor::F32));
-    let run = prune_model(&folder, crate::checking::without_scores().with_tensors(&[embedding])).ok();
+    let (folder, embedding) = (Folder::new(), [Tensor::new("token_embd.weight", &[2, 700], Tensor::F32)]);
+    let run = prune_model(&folder, Gguf::llama().set("eos_token_id", 400).with_tensors(&embedding)).ok();
     assert!(run.codes("warning").contains(&"keys-mended"));
     folder.run(&["check", "small.gguf"]).ok();
+
+    // The order that would stand in for these scores is a guess.
+    let folder = Folder::new();
+    let run = prune_model(&folder, crate::checking::without_scores().with_tensors(&embedding)).ok();
+    assert_eq!(run.codes("warning"), ["scores-rebuilt"]);
+    let (small, _) = Gguf::parse(&folder.read("small.gguf"));
+    assert!(small.items("scores").iter().all(|score| *score == gguf::Value::Number(6, -1000.0)));
 }
 
 #[test]

@@ -66,8 +66,12 @@ def test_every_pre_tokenizer_loads(testdata):
     text = "It's 1234567 HTTPServer…\r\n\n  中文 한국어 é!"
     for name in names:
         loaded = tokenizer(testdata / "gpt2.gguf", pre=name)
-        ids = loaded.encode(text, add_special_tokens=False).ids
-        assert loaded.decode(ids) == text if isinstance(loaded.decoder, tokenizers.decoders.ByteLevel) else ids
+        encoded = loaded.encode(text, add_special_tokens=False)
+        if isinstance(loaded.decoder, tokenizers.decoders.ByteLevel):
+            assert loaded.decode(encoded.ids) == text, name
+        else:
+            # The other names spell no bytes, so of this text the vocabulary has only the visible ASCII.
+            assert "".join(encoded.tokens).startswith("It's1234567HTTPServer"), name
 
 
 def test_the_approximate_model_loads_and_decodes(testdata, rows):

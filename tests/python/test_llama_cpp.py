@@ -76,7 +76,7 @@ FAULTS = {
     "no charsmap": ("t5", {"precompiled_charsmap": None}),
     "no pre": ("gpt2", {"pre": None}),
     "a wrong pre": ("gpt2", {"pre": ("gpt-4o", TYPES.STRING)}),
-    "an unknown pre": ("gpt2", {"pre": ("gpt-two", TYPES.STRING)}),
+    "a pre in capitals": ("gpt2", {"pre": ("GPT-2", TYPES.STRING)}),
     "no merges": ("gpt2", {"merges": None}),
     "reversed merges": ("gpt2", {"merges": lambda merges: merges[::-1]}),
     "untyped markers": ("gpt2", {"token_type": lambda types: [1] * len(types)}),
@@ -116,6 +116,23 @@ def test_a_wrong_bos_is_shown_as_llama_cpp_adds_it(testdata, tmp_path):
     gguf2spm.fix(model, tmp_path / "fixed.gguf", original=testdata / "gpt2.json")
     shown = [tokenize(file, fault["example"]["text"]) for file in (model, tmp_path / "fixed.gguf")]
     assert shown == [fault["example"]["llama_cpp"], fault["example"]["expected"]]
+
+
+def test_llama_cpp_aborts_on_the_text_that_check_shows(testdata, tmp_path):
+    def without_bytes(values):
+        return values[:4] + values[260:]
+
+    changes = dict.fromkeys(["tokens", "scores", "token_type"], without_bytes)
+    model = copy(testdata / "llama.gguf", tmp_path / "model.gguf", changes)
+    (fault,) = gguf2spm.check(model)["faults"]
+    assert fault["code"] == "crash" and ids(model, "the") and ids(model, fault["example"]["text"]) is None
+
+
+def test_llama_cpp_loads_a_file_with_an_embedded_tokenizer(testdata, rows, tmp_path):
+    original = json.loads((testdata / "gpt2.json").read_bytes()) | {"normalizer": {"type": "NFKC"}}
+    gguf2spm.convert(json.dumps(original).encode(), tmp_path / "out.gguf")
+    assert "tokenizer.huggingface.json" in gguf.GGUFReader(tmp_path / "out.gguf").fields
+    assert ids(tmp_path / "out.gguf", rows[0]["text"]) == rows[0]["gpt2"]
 
 
 def small_model(source, path, kind):

@@ -54,7 +54,9 @@ def test_lost_types_and_scores_come_back_without_a_warning(tmp_path, rows):
     original = sentencepiece.SentencePieceProcessor(model_file=str(V7))
     texts = [row["text"] for row in rows] + ["see [REF]1[/REF] or [INST]"]
     assert ours.encode(texts) == original.encode(texts)
-    assert (gguf2spm.inspect(path)["recognised"], gguf2spm.inspect(path)["assumed"]) == ("Mistral v7", {})
+    report = gguf2spm.inspect(path)
+    assert (report["recognised"], report["evidence"]["add_dummy_prefix"]) == ("Mistral v7", "known")
+    assert report["assumed"] == {"merge_order": "ids", "add_dummy_prefix": True, "legacy": True, "normalizer": "none"}
     assert "original-restored" in codes(path, "note")
 
 
@@ -88,13 +90,61 @@ def test_a_vocabulary_that_only_resembles_a_known_one_is_not_recognised(tmp_path
         scores += [-40_000.0 - n for n in range(1000)]
         types += [NORMAL] * 1000
     report = gguf2spm.inspect(write(tmp_path / "m.gguf", tokens, scores, types))
-    assert (report["recognised"], report["assumed"]) == (None, {"add_dummy_prefix": True, "normalizer": "none"})
+    assert (report["recognised"], report["evidence"]["add_dummy_prefix"]) == (None, "guessed")
 
 
 def test_a_key_that_contradicts_the_original_is_followed_with_a_warning(tmp_path):
     path = write(tmp_path / "m.gguf", *pieces(V1), add_space_prefix=False)
     assert codes(path, "warning") == ["original-contradicted"]
     assert gguf2spm.inspect(path)["text_handling"]["add_dummy_prefix"] is False
+
+
+def test_appended_words_at_score_0_stay_ordinary_and_the_model_is_sound(tmp_path):
+    model = sentencepiece_model_pb2.ModelProto.FromString(V1.read_bytes())
+    for word in ["arbo", "rbour", "▁harbourmaster", "xqzjk", "ertw"]:
+        model.pieces.add(piece=word, score=0)
+    (tmp_path / "extended.model").write_bytes(model.SerializeToString())
+    path = write(tmp_path / "m.gguf", *pieces(tmp_path / "extended.model"))
+    ours = sentencepiece_model_pb2.ModelProto.FromString(gguf2spm.to_sentencepiece(path))
+    assert [(p.piece, p.score, p.type) for p in ours.pieces] == [(p.piece, p.score, p.type) for p in model.pieces]
+    assert gguf2spm.check(path)["sound"] and not gguf2spm.fix(path, tmp_path / "fixed.gguf")["written"]
+
+
+def test_a_marker_at_score_0_is_user_defined_whatever_the_original_has(tmp_path):
+    tokens, scores, types = pieces(V7)
+    sound = sentencepiece.SentencePieceProcessor(model_file=str(V7))
+    types[3] = NORMAL
+    path = write(tmp_path / "m.gguf", [*tokens, "<tool>"], [*scores, 0.0], [*types, NORMAL])
+    ours = sentencepiece.SentencePieceProcessor(model_proto=gguf2spm.to_sentencepiece(path, strict=True))
+    assert ours.encode("a[INST]<tool>") == [*sound.encode("a"), 3, len(tokens)]
+    assert ours.encode("[/INST]") == sound.encode("[/INST]")
+
+
+def test_a_stated_flag_stands_where_no_converter_is_known_to_write_it(tmp_path):
+    path = write(tmp_path / "m.gguf", *pieces(V1), add_bos_token=False, add_padding_token=False)
+    assert codes(path, "warning") == ["original-contradicted"]
+    with pytest.warns(gguf2spm.ConversionWarning, match="original-contradicted"):
+        assert gguf2spm.check(path)["sound"]
+
+
+def test_with_ignore_merges_an_appended_word_needs_no_merge(tmp_path):
+    model = json.loads(gguf2spm.to_tokenizer_json(DATA / "tekken_240718.json"))["model"]
+    tokens, size = [*model["vocab"], "arbourmaster", "<turn>"], len(model["vocab"])
+    types = [CONTROL] * 1000 + [NORMAL] * (size - 998)
+    path = write(tmp_path / "m.gguf", tokens, None, types, model="gpt2", pre="tekken", merges=model["merges"])
+    with pytest.warns(gguf2spm.ConversionWarning, match="controls-restored"):
+        ours = gguf2spm.Tokenizer(path)
+        assert ours.encode("arbourmaster") == [size] and size not in ours.encode("harbourmaster")
+        assert ours.encode("<turn>") == [size + 1]
+
+
+def test_the_script_finds_the_keys_that_a_converter_writes_regardless(tmp_path):
+    (tmp_path / "in").mkdir()
+    config = tmp_path / "in/tokenizer_config.json"
+    config.write_text('{"add_prefix_space": false, "add_bos_token": true}')
+    assert add_vocabulary(tmp_path, "Small", V1, config, "--source", "here").returncode == 0
+    row = json.loads((tmp_path / "small.json").read_bytes())
+    assert row["written_regardless"] == {"tokenizer.ggml.add_space_prefix": "llama.cpp"}
 
 
 def test_the_fingerprint_does_not_depend_on_the_template(tmp_path):
@@ -171,3 +221,6 @@ def test_check_holds_a_known_vocabulary_to_its_own_pre(tmp_path):
         (fault,) = gguf2spm.check(wrong)["faults"]
     assert fault["key"] == "tokenizer.ggml.pre" and fault["fix"].endswith("--pre tekken")
     assert gguf2spm.check(wrong, pre="gpt-4o")["sound"]
+    with pytest.raises(gguf2spm.Error, match="pass --pre tekken"):
+        gguf2spm.fix(wrong, tmp_path / "fixed.gguf")
+    assert gguf2spm.fix(wrong, tmp_path / "fixed.gguf", pre="tekken")["sound"]

@@ -2,15 +2,18 @@
 
 use super::SideFiles;
 use crate::error::{Error, Result};
+use crate::evidence::Evidence;
 use crate::finding::{Code, Finding};
+use crate::format::gguf::names;
 use crate::format::tokenizer_json::Spelling;
 use crate::format::{Extras, Labels, Reader, Reading, vocab_files};
 use crate::known::architectures::Architecture;
 use crate::known::classes::Recipe;
 use crate::known::layouts::UnigramLayout;
 use crate::known::model_labels::{BERT, GPT2};
+use crate::known::vocabularies::{self, Converter, Likeness};
 use crate::options::{Library, Options};
-use crate::tokenizer::{Bert, Family, Id, Kind, Normalizer, Pipeline, Prefix, Role, Splitter};
+use crate::tokenizer::{Bert, Family, Id, Kind, Normalizer, Pipeline, Prefix, Role, Splitter, Vocab};
 
 /// How many `<extra_id_N>` T5 has unless its config says.
 const USUAL_SENTINELS: u64 = 100;
@@ -168,7 +171,10 @@ impl SideFiles {
             return;
         }
         let is_rebuilt = is_llama && self.flag("add_prefix_space") == Some(!had_prefix) || !is_json;
-        if is_rebuilt && (is_llama || self.class.is_none()) {
+        let has_own_code = !is_json && self.class.is_none() && self.class_name.is_some();
+        if has_own_code && self.flag("add_prefix_space") == Some(!had_prefix) {
+            reading.findings.push(self.prefix_is_not_applied(&pipeline.vocab, had_prefix));
+        } else if is_rebuilt && (is_llama || self.class.is_none()) {
             rules.add_dummy_prefix = self.flag("add_prefix_space").unwrap_or(had_prefix);
             pipeline.set_piece_rules(rules.clone());
             if legacy == Some(false) && rules.add_dummy_prefix {
@@ -193,6 +199,21 @@ impl SideFiles {
             }
             _ => {}
         }
+    }
+
+    /// A class with code of its own need not heed `add_prefix_space`, and InternLM3's does so only in decoding.
+    fn prefix_is_not_applied(&self, vocab: &Vocab, in_model: bool) -> Finding {
+        let is_known = matches!(
+            vocabularies::recognise(vocab, None, false),
+            Some(Likeness::Same(row)) if row.is_written_regardless(names::PREFIX, Converter::LlamaCpp)
+        );
+        let (evidence, verb) = if is_known { (Evidence::Known, "ignores") } else { (Evidence::Guessed, "may ignore") };
+        let message = format!(
+            "the model file is followed, because {} has its own code, which {verb} add_prefix_space = {}",
+            self.describe_class(),
+            !in_model
+        );
+        Finding::believed(evidence, Code::ConfigIgnored, message).with_flag("--add-dummy-prefix")
     }
 
     pub(super) fn remark_on_class(&mut self, what: &str) {

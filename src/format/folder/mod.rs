@@ -51,7 +51,7 @@ pub(crate) fn agrees(name: &str, content: &[u8], reading: &Reading) -> bool {
 
 fn plan<'a>(reading: &'a Reading, options: &Options, findings: &mut Vec<Finding>) -> Result<Plan<'a>> {
     let pipeline = &reading.pipeline;
-    let document = Document::new(reading, findings)?;
+    let document = Document::for_output(reading, options, findings)?;
     let mut companions = vocab_files::exact_files(pipeline, &document.model);
     // A tokenizer.model goes in only if its pieces are exact. The config has the added tokens.
     let exact_model = || {

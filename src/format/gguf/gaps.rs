@@ -4,8 +4,8 @@ use super::target::Target;
 use crate::known::llama_cpp::{CASE_CLASSES, RELEASE, UNSTRIPPED, as_run, ignores_merges, is_recent};
 use crate::known::model_labels::{BERT, GPT2, LLAMA, T5};
 use crate::text::quoted;
-use crate::tokenizer::bpe::Tracer;
-use crate::tokenizer::{AddedToken, Index, Kind, Normalizer, Splitter};
+use crate::tokenizer::bpe::unreached_tokens;
+use crate::tokenizer::{AddedToken, Normalizer, Splitter};
 
 impl Target<'_> {
     /// Whether the special tokens take in whitespace just as llama.cpp makes Phi-3's do.
@@ -28,6 +28,10 @@ impl Target<'_> {
             let is_unigram = self.label.is(&T5);
             gap(!is_unigram && rules.charsmap.is_some(), "applies no charsmap with BPE");
             gap(!is_unigram && rules.remove_extra_whitespaces, "removes no extra spaces with BPE");
+            gap(
+                self.has_only_user_defined_pieces(),
+                "merges the pieces, of which SentencePiece takes the longest match",
+            );
             gap(rules.variant.is_some(), "has only the usual way of SentencePiece to mark spaces");
             gap(is_unigram && pipeline.has_byte_fallback(), "has no byte fallback with a unigram model");
             gap(self.label.is(&LLAMA) && !pipeline.has_byte_fallback(), "crashes on a character that has no token");
@@ -79,9 +83,7 @@ impl Target<'_> {
     pub(super) fn gap_of_whole_words(&self) -> Option<String> {
         let (pipeline, vocab) = (self.pipeline, &self.pipeline.vocab);
         self.pre.filter(|&pre| pipeline.is_byte_level() && ignores_merges(pre) != pipeline.model.ignores_merges())?;
-        let index = Index::new(vocab);
-        let mut tracer = Tracer::of(pipeline, &index)?;
-        let unmerged: Vec<_> = vocab.ids_of(Kind::Normal).filter(|&id| !tracer.trace(id).reached).collect();
+        let unmerged = unreached_tokens(pipeline);
         let tokens = (!unmerged.is_empty()).then(|| vocab.describe(&unmerged))?;
         Some(format!("does not follow ignore_merges, which matters for {tokens}"))
     }

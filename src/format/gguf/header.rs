@@ -61,7 +61,7 @@ pub(super) fn start_file(layout: Layout, version: u32, tensors: u64, keys: u64) 
 
 impl Header {
     /// Walks every key of a source that starts with [`MAGIC`].
-    pub(super) fn read(source: Source) -> Result<Self> {
+    pub(crate) fn read(source: Source) -> Result<Self> {
         let (header, cursor) = Self::walk(source)?;
         Ok(Self { file: cursor.source.into_prefix(cursor.at), ..header })
     }

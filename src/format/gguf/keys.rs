@@ -4,10 +4,13 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
 use super::header::Header;
+use super::names;
 use crate::error::{Error, ErrorKind, Result};
+use crate::evidence::Evidence;
 use crate::finding::{Code, Finding};
 use crate::format::{Detail, Embedded, Labels, MergeTexts, Reading, Stated, StatedGeneration};
 use crate::known::token_names::FILL_ROLES;
+use crate::known::vocabularies::Converter;
 use crate::text::{counted, grouped};
 use crate::tokenizer::{Alphabet, Charsmap, ChatTemplate, Id, Kind, Model, Pipeline, Role, Vocab};
 use crate::{limits, parallel};
@@ -30,7 +33,7 @@ const MOST_STOPS: usize = 1024;
 
 /// The original tokenizer.json, if the file holds it.
 pub(super) fn embedded(header: &Header) -> Result<Option<Embedded>> {
-    let text = header.string("tokenizer.huggingface.json")?.filter(|json| !json.is_empty());
+    let text = header.string(names::EMBEDDED_JSON)?.filter(|json| !json.is_empty());
     text.map(|text| Ok(Embedded { text, chat_templates: chat_templates(header)? })).transpose()
 }
 
@@ -57,7 +60,7 @@ pub(super) fn stated(header: Header) -> Result<Stated> {
         pipeline.roles.set(role, id);
         if id.is_none() {
             let message = format!("{key} is {number}, which is no token; that role is left unset");
-            findings.push(Finding::note(Code::SpecialUnset, message));
+            findings.push(Finding::believed(Evidence::Proven, Code::SpecialUnset, message).with_key(&key));
         }
     }
     pipeline.chat_templates = chat_templates(&header)?;
@@ -95,6 +98,7 @@ fn labels(
         model,
         architecture: header.text("general.architecture").ok().flatten().unwrap_or_default(),
         pre: header.text("tokenizer.ggml.pre")?.filter(|pre| !pre.is_empty()),
+        converter: converter(header, vocab),
         is_rank_file: false,
         has_scores: header.has("tokenizer.ggml.scores"),
         has_types: vocab.ids_of_other_kinds().next().is_some(),
@@ -109,6 +113,15 @@ fn labels(
         strip_accents: header.flag("tokenizer.ggml.normalizer.strip_accents")?,
         merges,
     })
+}
+
+/// Only Ollama lists the stop tokens, has flags for further roles, or gives each token its id for a score.
+fn converter(header: &Header, vocab: &Vocab) -> Converter {
+    let has_own_key = ["eos_token_ids", "add_padding_token", "add_unknown_token"]
+        .iter()
+        .any(|name| header.has(&format!("tokenizer.ggml.{name}")));
+    let has_ids_for_scores = vocab.len() > 1 && vocab.ids().all(|id| vocab.score(id) == id as f32);
+    if has_own_key || has_ids_for_scores { Converter::Ollama } else { Converter::LlamaCpp }
 }
 
 fn vocab(header: &Header, findings: &mut Vec<Finding>) -> Result<Vocab> {
@@ -133,7 +146,7 @@ fn vocab(header: &Header, findings: &mut Vec<Finding>) -> Result<Vocab> {
     }
     if undefined > 0 {
         let message = format!("{} of an undefined type taken as NORMAL", counted(undefined, "token"));
-        findings.push(Finding::warning(Code::TypesUndefined, message));
+        findings.push(Finding::believed(Evidence::Guessed, Code::TypesUndefined, message).with_key(names::TYPES));
     }
     Ok(Vocab::in_file(header.file.clone(), spans, scores, kinds))
 }
@@ -149,7 +162,8 @@ fn charsmap(header: &Header, findings: &mut Vec<Finding>) -> Result<Option<Chars
         BASE64_STANDARD.decode(text).map_err(|_| Error::damaged("its precompiled charsmap is text but not base64"))?;
     let charsmap = Charsmap::parse(blob.into())?;
     if charsmap.is_some() {
-        findings.push(Finding::note(Code::CharsmapDecoded, "the charsmap was stored as base64 text and is decoded"));
+        let message = "the charsmap was stored as base64 text and is decoded";
+        findings.push(Finding::believed(Evidence::Stated, Code::CharsmapDecoded, message).with_key(KEY));
     }
     Ok(charsmap)
 }

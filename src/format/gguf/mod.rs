@@ -9,7 +9,7 @@ mod item;
 mod keys;
 pub(crate) mod names;
 pub(crate) mod pre_names;
-#[cfg(feature = "engines")]
+#[cfg_attr(not(feature = "engines"), expect(dead_code))]
 mod rewrite;
 pub(crate) mod shard;
 pub(crate) mod target;
@@ -19,11 +19,9 @@ mod value;
 mod write;
 
 pub(crate) use header::{Header, MAGIC};
+pub(crate) use item::{Edit, Item};
 #[cfg(feature = "engines")]
-pub(crate) use {
-    item::{Edit, Item},
-    value::{Number, Type, Value},
-};
+pub(crate) use value::{Number, Type, Value};
 
 use super::{Contents, Reader, Siblings, Writer};
 use crate::error::Result;

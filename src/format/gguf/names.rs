@@ -23,6 +23,7 @@ pub(crate) const EXTRA_SPACES: &str = "tokenizer.ggml.remove_extra_whitespaces";
 pub(crate) const CHARSMAP: &str = "tokenizer.ggml.precompiled_charsmap";
 pub(crate) const LOWERCASE: &str = "tokenizer.ggml.normalizer.lowercase";
 pub(crate) const STRIP_ACCENTS: &str = "tokenizer.ggml.normalizer.strip_accents";
+pub(crate) const EMBEDDED_JSON: &str = "tokenizer.huggingface.json";
 pub(crate) const TEMPLATE: &str = "tokenizer.chat_template";
 pub(crate) const TEMPLATE_NAMES: &str = "tokenizer.chat_templates";
 

@@ -63,6 +63,11 @@ impl<'a> Target<'a> {
         self.label.is(&LLAMA) || self.label.is(&T5)
     }
 
+    /// As in InternLM3, where the longest match wins and nothing is merged.
+    pub(super) fn has_only_user_defined_pieces(&self) -> bool {
+        self.is_scored() && self.pipeline.vocab.ids_of(Kind::Normal).next().is_none()
+    }
+
     /// The tokens, spelled, scored and typed for llama.cpp.
     pub(crate) fn vocab(&self) -> Vocab {
         let (pipeline, mut vocab) = (self.pipeline, self.pipeline.vocab.clone());
@@ -75,6 +80,16 @@ impl<'a> Target<'a> {
             if matches!(vocab.kind(added.id), Kind::Normal | Kind::UserDefined | Kind::Control) {
                 vocab.set_kind(added.id, if added.special { Kind::Control } else { Kind::UserDefined });
             }
+            // The converter's score for an added token tells it from a user-defined piece, when the file is read back.
+            if self.is_scored() && vocab.kind(added.id) == Kind::UserDefined && (self.has_prefix() || !added.normalized)
+            {
+                vocab.set_score(added.id, llama_cpp::ADDED_SCORE);
+            }
+        }
+        // llama.cpp would search a text for each of them in turn. Merging them is nearer, and far quicker.
+        if self.has_only_user_defined_pieces() {
+            let words: Vec<Id> = vocab.ids_of(Kind::UserDefined).filter(|&id| !vocab.looks_special(id)).collect();
+            words.into_iter().for_each(|id| vocab.set_kind(id, Kind::Normal));
         }
         for id in vocab.ids() {
             let text = pipeline.vocab.str(id);

@@ -107,7 +107,6 @@ impl Content for File<'_> {
         let layout = Layout { big_endian: false, length_size: 8 };
         let mut file = start_file(layout, 3, 0, keys.len() as u64);
         keys.into_iter().for_each(|(name, item)| item.write_key(name.as_bytes(), layout, &mut file));
-        file.resize(file.len().next_multiple_of(32), 0);
         out.write_all(&file)
     }
 }

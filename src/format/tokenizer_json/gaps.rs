@@ -1,7 +1,7 @@
 //! Where tokenizers cannot do quite what sentencepiece does with the same pieces. Each gap is a warning.
 
 use crate::finding::{Code, Finding};
-use crate::tokenizer::bpe::Tracer;
+use crate::tokenizer::bpe::{Tracer, unreached_tokens};
 use crate::tokenizer::{Id, Index, Kind, Merge, PieceRules, Pipeline, SPACE};
 
 /// sentencepiece also merges through characters that are no pieces, and through UNUSED pieces.
@@ -26,13 +26,12 @@ pub(super) fn warn_of_lost_merges(pipeline: &Pipeline, index: &Index, merges: &[
 
 /// `ignore_merges` is set for the markers' sake, but it also emits a token that merging never reaches.
 pub(super) fn warn_of_whole_words(pipeline: &Pipeline, findings: &mut Vec<Finding>) {
-    let (vocab, index) = (&pipeline.vocab, Index::new(&pipeline.vocab));
+    let vocab = &pipeline.vocab;
     if super::markers::can_cut_names(vocab) == Some(false) {
         let message = "a text that is just the name of a byte token or of padding, such as <0x41>, will get that token";
         findings.push(Finding::warning(Code::EnginesDiffer, message));
     }
-    let Some(mut tracer) = Tracer::of(pipeline, &index) else { return };
-    let unreachable: Vec<Id> = vocab.ids_of(Kind::Normal).filter(|&id| !tracer.trace(id).reached).collect();
+    let unreachable = unreached_tokens(pipeline);
     if !unreachable.is_empty() {
         let tokens = vocab.describe(&unreachable);
         let message =

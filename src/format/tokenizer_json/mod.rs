@@ -39,7 +39,7 @@ pub(super) static WRITER: Writer = Writer {
     is_folder: false,
     is_binary: false,
     libraries: &[Library::Tokenizers],
-    plan: |reading, _, findings| {
-        Ok(Plan::one_file(FILE_NAME, reading.pipeline.vocab.len(), Document::new(reading, findings)?))
+    plan: |reading, options, findings| {
+        Ok(Plan::one_file(FILE_NAME, reading.pipeline.vocab.len(), Document::for_output(reading, options, findings)?))
     },
 };

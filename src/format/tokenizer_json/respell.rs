@@ -13,7 +13,9 @@ impl Spelling {
         let mut new = self.clone();
         match (&pipeline.normalizer[..], &pipeline.splitter[..]) {
             ([step @ Normalizer::Bert(_)], _) => new.stages["normalizer"] = write_normalizer(step).ok()?,
-            (_, [Splitter::ByteLevel { prefix_space, .. }]) => {
+            (_, [Splitter::ByteLevel { prefix_space, .. }])
+                if matches!(self.meaning.1[..], [Splitter::ByteLevel { .. }]) =>
+            {
                 let mut step = super::stages::steps(&self.stages["pre_tokenizer"]).pop()?.clone();
                 step["add_prefix_space"] = (*prefix_space).into();
                 new.stages["pre_tokenizer"] = step;

@@ -7,7 +7,6 @@ use std::mem::{Discriminant, discriminant};
 use bytes::Bytes;
 use serde_json::{Map, Value};
 
-#[cfg(feature = "engines")]
 use super::stages;
 use crate::format::Extra;
 #[cfg(feature = "engines")]
@@ -33,6 +32,15 @@ pub(crate) struct Spelling {
 }
 
 impl Spelling {
+    /// Whether the settings that the pipeline does not hold are those that any other format implies.
+    pub(crate) fn has_usual_settings(&self) -> bool {
+        let is_wordpiece = self.model["type"] == "WordPiece";
+        let is_usual = |name: &str, usual: Value| !is_wordpiece || self.model.get(name) == Some(&usual);
+        is_usual("continuing_subword_prefix", "##".into())
+            && is_usual("max_input_chars_per_word", 100.into())
+            && stages::adds_one_token_a_side(&self.stages["post_processor"])
+    }
+
     pub(super) fn describes(&self, pipeline: &Pipeline) -> bool {
         let (normalizer, splitter, model) = &self.meaning;
         *normalizer == pipeline.normalizer && *splitter == pipeline.splitter && *model == discriminant(&pipeline.model)

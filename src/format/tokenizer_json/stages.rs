@@ -133,6 +133,12 @@ pub(super) fn visit_ids(stages: &mut Map<String, Value>, visit: &mut dyn FnMut(&
     });
 }
 
+/// Whether a post-processor puts at most one token before a text and one after it. Whisper's puts several.
+pub(super) fn adds_one_token_a_side(post_processor: &Value) -> bool {
+    let templates = steps(post_processor).into_iter().filter_map(|step| step["single"].as_array());
+    templates.flat_map(|parts| parts.split(|part| part["SpecialToken"].is_null())).all(|side| side.len() <= 1)
+}
+
 /// The first token that a post-processor puts before a text, and the last that it puts after.
 pub(super) fn wrappers(post_processor: &Value) -> (Option<Id>, Option<Id>) {
     let id = |value: &Value| value.as_u64().map(|id| id as Id);

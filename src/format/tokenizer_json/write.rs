@@ -7,11 +7,13 @@ use std::ops::Range;
 use serde_json::{Map, Value};
 
 use super::{Spelling, compose, gaps};
-use crate::error::Result;
-use crate::finding::Finding;
+use crate::error::{Error, Result};
+use crate::finding::{Code, Finding};
 use crate::format::chunks::Chunks;
 use crate::format::{Content, Reading};
-use crate::tokenizer::{Id, Index, Kind, Merge, Model, Pipeline, TokenText, ranks};
+use crate::options::Options;
+use crate::text::quoted;
+use crate::tokenizer::{Id, Index, Kind, Merge, Model, Pipeline, SPACE, TokenText, ranks};
 
 /// tokenizers lets every entry of a unigram vocabulary match. This score keeps one from winning.
 const NEVER: f64 = -10_000.0;
@@ -25,6 +27,8 @@ pub(crate) struct Document<'a> {
     /// The fields of `model` other than `vocab` and `merges`.
     pub(crate) model: Map<String, Value>,
     merges: Cow<'a, [Merge]>,
+    /// A text that gets other ids than under the scores, because of a tie.
+    pub(crate) misread_text: Option<String>,
 }
 
 impl<'a> Document<'a> {
@@ -34,16 +38,18 @@ impl<'a> Document<'a> {
         let mut stages = match spelling {
             Some(spelling) if spelling.describes(pipeline) => {
                 let (stages, model) = (spelling.stages.clone(), spelling.model.clone());
-                return Ok(Self { pipeline, spelling: Some(spelling), stages, model, merges });
+                return Ok(Self { pipeline, spelling: Some(spelling), stages, model, merges, misread_text: None });
             }
             Some(spelling) => spelling.stages.clone(),
             None => Map::from_iter([("post_processor".to_owned(), compose::post_processor(pipeline))]),
         };
         let model = compose::stages(pipeline, &mut stages)?;
+        let mut misread_text = None;
         if let Some(rules) = pipeline.piece_rules() {
             if matches!(pipeline.model, Model::ScoredBpe) {
                 let index = Index::new(&pipeline.vocab);
-                merges = ranks::merges_from_scores(&pipeline.vocab, &index)?.into();
+                let derived = ranks::merges_from_scores(&pipeline.vocab, &index)?;
+                (merges, misread_text) = (derived.list.into(), derived.misread_text);
                 gaps::warn_of_lost_merges(pipeline, &index, &merges, findings);
             }
             gaps::warn_of_crlf(&rules, findings);
@@ -52,7 +58,24 @@ impl<'a> Document<'a> {
                 gaps::warn_of_whole_words(pipeline, findings);
             }
         }
-        Ok(Self { pipeline, spelling, stages, model, merges })
+        Ok(Self { pipeline, spelling, stages, model, merges, misread_text })
+    }
+
+    /// Like [`new`](Self::new), for an output. One that is known to give other ids needs `--approximate`.
+    pub(crate) fn for_output(reading: &'a Reading, options: &Options, findings: &mut Vec<Finding>) -> Result<Self> {
+        let document = Self::new(reading, findings)?;
+        let Some(text) = &document.misread_text else { return Ok(document) };
+        let cause = format!(
+            "some tokens have equal scores, a tie that the merges of a tokenizer.json cannot break as sentencepiece \
+             does, so texts such as {} get other ids",
+            quoted(text.replace(SPACE, " "))
+        );
+        if !options.approximate {
+            let remedy = "use -o tokenizer.model (--to spm), which is exact, or accept that with --approximate";
+            return Err(Error::unsupported(cause, remedy).about("tied scores"));
+        }
+        findings.push(Finding::warning(Code::Approximate, cause));
+        Ok(document)
     }
 }
 

@@ -5,6 +5,7 @@
 mod order;
 mod recognise;
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use serde::Deserialize;
@@ -26,6 +27,9 @@ pub(crate) struct Vocabulary {
     pub(crate) size: Id,
     /// The ids of the trained tokens, as ranges that exclude their end.
     trained: Vec<(Id, Id)>,
+    /// The trained tokens are USER_DEFINED pieces, so the longest match wins and nothing is merged.
+    #[serde(default)]
+    pub(crate) trained_are_user_defined: bool,
     /// Of the trained tokens' texts, each followed by the byte 0xFF.
     crc32: u32,
     /// Of their scores, and of their ids in the order in which merges first make them, as little-endian numbers.
@@ -49,6 +53,9 @@ pub(crate) struct Vocabulary {
     pub(crate) eos: Option<Id>,
     pub(crate) add_bos: Option<bool>,
     pub(crate) add_eos: Option<bool>,
+    /// The keys that a converter writes with a wrong value, whatever the original has, and that converter.
+    #[serde(default)]
+    written_regardless: BTreeMap<String, Converter>,
     /// The added tokens and the pieces that are not trained, in id order.
     tokens: Vec<Marker>,
 }
@@ -61,6 +68,16 @@ pub(crate) enum Algorithm {
     Unigram,
     Char,
     Wordpiece,
+}
+
+/// A program that writes GGUF files.
+#[derive(Clone, Copy, Default, Deserialize, PartialEq, Eq)]
+pub(crate) enum Converter {
+    /// llama.cpp's converter, or any program that cannot be told from it.
+    #[default]
+    #[serde(rename = "llama.cpp")]
+    LlamaCpp,
+    Ollama,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -114,6 +131,11 @@ impl Vocabulary {
 
     pub(crate) fn pre(&self) -> Option<PreTokenizer> {
         PreTokenizer::named(self.pre?)
+    }
+
+    /// Whether `key` says nothing about this vocabulary in a file from `converter`.
+    pub(crate) fn is_written_regardless(&self, key: &str, converter: Converter) -> bool {
+        self.written_regardless.get(key) == Some(&converter)
     }
 
     pub(crate) fn is_trained(&self, id: Id) -> bool {

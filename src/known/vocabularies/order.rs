@@ -23,10 +23,11 @@ impl Vocabulary {
         self.scores_crc32.is_some_and(|own| own != checksum(scores.map(|score| (score + 0.0).to_bits())))
     }
 
+    /// Whether `merges` are the original's, if the row tells.
     /// Some converters list one merge for a token and others all its splits, so only the order of the results counts.
-    pub(crate) fn has_other_merges(&self, merges: &[Merge]) -> bool {
+    pub(crate) fn has_merges(&self, merges: &[Merge]) -> Option<bool> {
         let results = merges.iter().map(|merge| merge.result).filter(|&id| self.is_trained(id));
         let mut previous = None;
-        self.merges_crc32.is_some_and(|own| own != checksum(results.filter(|&id| previous.replace(id) != Some(id))))
+        self.merges_crc32.map(|own| own == checksum(results.filter(|&id| previous.replace(id) != Some(id))))
     }
 }

@@ -23,6 +23,16 @@ fn is_marker(kind: Kind) -> bool {
     matches!(kind, Kind::Control | Kind::UserDefined | Kind::Unknown)
 }
 
+/// Whether the file's text of an added token is a damaged form of the reference's, and no name of its own.
+/// Converters pass such texts through the tokenizer, which can add a token or a space, or change letters.
+fn is_damaged(file: &Vocab, wanted: &Vocab, id: Id) -> bool {
+    let (own, right) = (file.str(id), wanted.str(id));
+    let letters =
+        |text: &str| text.chars().filter(char::is_ascii_alphanumeric).collect::<String>().to_ascii_lowercase();
+    let has_same_letters = !letters(right).is_empty() && letters(own) == letters(right);
+    is_marker(wanted.kind(id)) && (own.contains(right) || own.contains('\u{fffd}') || has_same_letters)
+}
+
 /// How far the reference is believed where its tokens are not the file's.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Authority {
@@ -63,7 +73,7 @@ pub(super) fn align(file: &Vocab, wanted: &Vocab, reference: &Pipeline, authorit
             if is_refused || is_filler(file, id) || file.looks_special(id) || is_marker(file.kind(id)) {
                 continue;
             }
-        } else if !is_same && !is_free && authority != Authority::Restored {
+        } else if !is_same && !is_free && authority != Authority::Restored && !is_damaged(file, wanted, id) {
             let is_renamed =
                 authority == Authority::TrainedTokens && !is_ordinary(file, id) && !is_ordinary(&reference.vocab, id);
             strangers.extend((!is_renamed).then_some(id));

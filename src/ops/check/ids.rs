@@ -5,10 +5,11 @@
 
 use rayon::prelude::*;
 
-use super::align::{Authority, add_markers, align, is_ordinary};
+use super::align::{Authority, add_markers, align};
+use super::cases::{Case, Judge, marker_cases, ordinary_texts};
 use super::{Cause, Exam, Fault, Remedy};
-use crate::engine::{Engine, own_library};
 use crate::error::Result;
+use crate::evidence::{Evidence, Setting};
 use crate::finding::{Code, Finding};
 use crate::format::gguf::target::Target;
 use crate::format::gguf::{Edit, Header, Item, names, pre_names};
@@ -16,68 +17,11 @@ use crate::format::{Format, Reading};
 use crate::known::llama_cpp::is_recent;
 use crate::known::model_labels::GPT2;
 use crate::known::pre_tokenizers::PreTokenizer;
-use crate::llama_cpp::{Runtime, stated_vocab};
+use crate::llama_cpp::{Runtime, stated_vocab, unknown_pre};
 use crate::ops::compare::{probes, sample};
 use crate::options::Library;
 use crate::text::{counted, grouped, quoted};
-use crate::tokenizer::{Id, Kind, Vocab};
-
-/// How many markers are tried, and how many characters of a text are tried for removal.
-const MOST_MARKERS: usize = 20_000;
-const MOST_SHRINKING: usize = 300;
-
-/// A text and its right ids.
-struct Case {
-    text: String,
-    ids: Vec<Id>,
-    /// The text is one special token.
-    is_marker: bool,
-}
-
-impl Case {
-    fn is_met_by(&self, runtime: &Runtime) -> bool {
-        runtime.encode(&self.text).is_some_and(|ids| ids == self.ids)
-    }
-}
-
-/// The library that gives the right ids.
-struct Judge {
-    engine: Engine,
-    /// The special tokens that it does not look for in a text, as llama.cpp does.
-    unmatched: Vec<String>,
-}
-
-impl Judge {
-    /// `file` has the model's tokens, of which the reference can lack the added ones.
-    fn new(reference: &Reading, file: &Vocab) -> Result<Self> {
-        let (library, vocab) = (own_library(reference).unwrap_or(Library::SentencePiece), &reference.pipeline.vocab);
-        let special = vocab.ids_of(Kind::Control).chain(vocab.ids_of(Kind::Unknown));
-        let unmatched = special.filter(|_| library == Library::SentencePiece).map(|id| vocab.str(id).to_owned());
-        let is_added = |&id: &Id| matches!(file.kind(id), Kind::Control | Kind::UserDefined) && !file.is_padding(id);
-        let lacking =
-            file.ids().skip(vocab.len()).filter(is_added).take(MOST_MARKERS).map(|id| file.str(id).to_owned());
-        Ok(Self { engine: Engine::new(reference, library)?, unmatched: unmatched.chain(lacking).collect() })
-    }
-
-    fn case(&self, text: String) -> Option<Case> {
-        let could_match = !text.is_ascii() || text.contains(['<', '[']);
-        if text.is_empty() || could_match && self.unmatched.iter().any(|special| text.contains(special)) {
-            return None;
-        }
-        Some(Case { ids: self.engine.encode(&text).ok()?, text, is_marker: false })
-    }
-
-    /// Takes characters out of a text for as long as it still `shows` what it is to show.
-    fn shrink(&self, case: &Case, shows: impl Fn(&Case) -> bool) -> Case {
-        let mut best = Case { text: case.text.clone(), ids: case.ids.clone(), ..*case };
-        for (at, _) in case.text.char_indices().rev().take(if case.is_marker { 0 } else { MOST_SHRINKING }) {
-            let mut shorter = best.text.clone();
-            shorter.remove(at);
-            best = self.case(shorter).filter(&shows).unwrap_or(best);
-        }
-        best
-    }
-}
+use crate::tokenizer::{Id, Role, Vocab};
 
 impl Exam<'_> {
     /// Returns false if the reference is another model's.
@@ -85,37 +29,26 @@ impl Exam<'_> {
         let stated = [names::PRE, names::MODEL].map(|key| self.header.text(key).ok().flatten());
         let known = [reference.provenance.pre, restored.and_then(|reading| reading.provenance.pre)];
         let hints: Vec<&str> = known.into_iter().chain(stated.iter().map(Option::as_deref)).flatten().collect();
-        let mut target = Target::new(&reference.pipeline, &hints)?;
+        let mut target = Target::new(&reference.pipeline, &hints).map_err(|error| self.about_reference(error))?;
         if let Some(chosen) =
             self.goal.overrides.pre.as_deref().and_then(PreTokenizer::named).filter(|_| target.label.is(&GPT2))
         {
             self.findings.retain(|finding| !finding.is_unused_override("--pre"));
             target.pre = Some(chosen);
         }
-        if target.lacks_pre() && self.goal.original.is_none() && !reference.provenance.is_embedded {
-            if stated[0].as_deref().is_none_or(|pre| ["", "default"].contains(&pre)) {
-                let message = "it names no pre-tokenizer, so llama.cpp takes `default`, which matches no known model; \
-                               --pre NAME serves too, if you know the right one";
-                self.faults.push(Fault::new(Cause::PreUnknown, names::PRE, message).needing(Remedy::ORIGINAL));
-            }
-            return Ok(true);
-        }
         let file = stated_vocab(&self.header)?;
         let Some(mut vocab) = self.aligned(&file, &target, reference) else { return Ok(false) };
+        if !self.knows_pre(&target, reference) {
+            return Ok(true);
+        }
         let longer =
             restored.map(|reading| &reading.pipeline).filter(|own| own.vocab.len() > reference.pipeline.vocab.len());
         if let Some(own) = longer.and_then(|own| Target::new(own, &hints).ok()) {
             add_markers(&mut vocab, &own.vocab(), reference.pipeline.vocab.len());
         }
 
-        // With the best keys in place already, the texts could show only what no key mends.
-        let is_stated = |edit: &Edit| self.header.item(&edit.key) == edit.item;
-        if self.goal.only_mends && !target.lacks_pre() && target.id_keys(&vocab).iter().all(is_stated) {
-            return self.untyped_bytes(&vocab).map(|()| true);
-        }
-
-        let judge = Judge::new(reference, &vocab)?;
-        let mut cases = self.cases(&judge, reference, restored)?;
+        let judge = Judge::new(reference, &vocab).map_err(|error| self.about_reference(error))?;
+        let mut cases = judge.cases([ordinary_texts(), sample::texts()].concat(), self.goal.cancel)?;
         let mut gaps = Vec::new();
         if target.lacks_pre() {
             target.pre = self.nearest_pre(&target, &vocab, &hints, &cases)?;
@@ -124,6 +57,10 @@ impl Exam<'_> {
         gaps.extend(target.gaps());
         let mut edits = target.id_keys(&vocab);
         edits.retain(|edit| self.header.item(&edit.key) != edit.item);
+        // With the best keys in place already, these texts could show only differences that are not counted.
+        if !(self.goal.only_faults && edits.is_empty()) {
+            cases.extend(judge.cases(self.probes(reference, restored), self.goal.cancel)?);
+        }
         // A misleading name is dealt with later, and must not keep the best keys from loading.
         let unnamed = self.before.is_none().then(|| Edit::remove(names::NAME));
         let base = self.header.edited(&unnamed)?;
@@ -131,15 +68,59 @@ impl Exam<'_> {
         cases.extend(marker_cases(&best, reference));
         self.texts_tried = cases.len();
 
-        let (met, unmet): (Vec<Case>, Vec<Case>) = cases.into_par_iter().partition(|case| case.is_met_by(&best));
-        self.goal.cancel.check()?;
-        let needed =
-            if edits.is_empty() { Vec::new() } else { self.blame(&base, &edits, [&met, &unmet], &best, &judge)? };
+        let (mut needed, mut faults) = self.blame(&base, &edits, &cases, &best, &judge)?;
+        let mut outcome = Runtime::load(&base.edited(&needed)?)?.unwrap_or(best);
+        if let Some(file) = Runtime::load(&base)?.filter(|_| !needed.is_empty())
+            && judge.harmed(&cases, &file, &outcome).is_some()
+        {
+            (needed, faults, outcome) = (Vec::new(), Vec::new(), file);
+        }
+        self.faults.append(&mut faults);
+        self.withhold_guesses(&mut needed, reference);
         self.apply(&needed)?;
         self.apply_overrides(edits)?;
-        self.untyped_bytes(&vocab)?;
-        self.show_unmendable(&unmet, &gaps, &best, &judge);
+        self.decoding(&vocab, &reference.pipeline)?;
+        self.report_unmendable(&outcome, &cases, &gaps, &judge);
+        self.tried = Some((judge, cases));
         Ok(true)
+    }
+
+    /// Whether the texts can be tried: both how llama.cpp cuts them and how they should be cut is more than a guess.
+    fn knows_pre(&mut self, target: &Target, reference: &Reading) -> bool {
+        let is_chosen = self.goal.overrides.pre.is_some() && target.pre.is_some();
+        if let Some(name) = unknown_pre(&self.header).filter(|_| !is_chosen) {
+            let message = format!(
+                "no text was tried, because {} is a name that is not known here, though a later llama.cpp may know it; \
+                 if it is a mistake, pass the right one with --pre",
+                quoted(name)
+            );
+            self.not_counted.push(Fault::new(Cause::Unchecked, names::PRE, message));
+            return false;
+        }
+        let is_guess = reference.provenance.evidence.get(Setting::Pre) == Some(Evidence::Guessed);
+        if self.goal.original.is_some() || reference.provenance.is_embedded || !(is_guess || target.lacks_pre()) {
+            return true;
+        }
+        let hint = reference.provenance.pre.filter(|&name| name != "default").map_or_else(
+            || "--pre NAME serves too, if you know the right one".to_owned(),
+            |name| format!("--pre {name} serves too, if that guess is right"),
+        );
+        let message =
+            format!("it names no pre-tokenizer, so llama.cpp takes `default`, which matches no known model; {hint}");
+        self.faults.push(Fault::new(Cause::PreUnknown, names::PRE, message).needing(Remedy::ORIGINAL));
+        false
+    }
+
+    /// Lost scores or merges are a fault in any case, but only the original mends them if their order is a guess.
+    fn withhold_guesses(&mut self, edits: &mut Vec<Edit>, reference: &Reading) {
+        let is_guess = reference.provenance.evidence.get(Setting::MergeOrder) == Some(Evidence::Guessed);
+        if is_guess && self.goal.original.is_none() {
+            let is_order = |key: &str| [names::SCORES, names::MERGES].contains(&key);
+            let is_withheld = |key: &str| is_order(key) && edits.iter().any(|edit| edit.key == key);
+            let faults = self.faults.iter_mut().filter(|fault| fault.key().is_some_and(is_withheld));
+            faults.for_each(|fault| fault.remedy = Remedy::ORIGINAL);
+            edits.retain(|edit| !is_order(&edit.key));
+        }
     }
 
     fn aligned(&mut self, file: &Vocab, target: &Target, reference: &Reading) -> Option<Vocab> {
@@ -167,29 +148,22 @@ impl Exam<'_> {
             }
             Err(why) => {
                 let name = self.goal.original.map_or("", |original| &original.name);
-                let fault = Fault::new(
-                    Cause::OtherTokens,
-                    names::TOKENS,
-                    format!("{name} is another model's tokenizer: {why}"),
-                );
+                let message = format!("{name} is another model's tokenizer: {why}");
+                let fault = Fault::new(Cause::OtherTokens, names::TOKENS, message);
                 self.faults.push(fault.needing(Remedy::Other("pass the tokenizer that this model was trained with")));
             }
         }
         aligned.ok()
     }
 
-    /// The built-in texts come first.
-    fn cases(&self, judge: &Judge, reference: &Reading, restored: Option<&Reading>) -> Result<Vec<Case>> {
-        // The probes aim at where two tokenizers differ, so the second stands for the file.
+    /// Texts that are made of the tokens, and aimed at where the file and the reference differ.
+    fn probes(&self, reference: &Reading, restored: Option<&Reading>) -> Vec<String> {
         let is_alike = |other: &&Reading| other.pipeline.alphabet == reference.pipeline.alphabet;
         let mut other = restored.filter(is_alike).unwrap_or(reference).clone();
         if let Some(merges) = other.pipeline.model.merges_mut() {
             merges.ignore_merges = self.before.as_ref().is_some_and(Runtime::ignores_merges);
         }
-        let texts = [sample::texts(), probes::texts([reference, &other])].concat();
-        let cases =
-            texts.into_par_iter().filter_map(|text| self.goal.cancel.check().map(|()| judge.case(text)).transpose());
-        cases.collect()
+        probes::texts([reference, &other])
     }
 
     /// The name under which most of the built-in texts get the right ids.
@@ -206,8 +180,7 @@ impl Exam<'_> {
         });
         let mut names: Vec<PreTokenizer> = names.collect();
         names.dedup_by_key(|pre| pre.name);
-        let (header, cases) =
-            (self.header.edited(&target.id_keys(vocab))?, &cases[..cases.len().min(sample::texts().len())]);
+        let header = self.header.edited(&target.id_keys(vocab))?;
         let mut scored = Vec::new();
         for pre in names {
             self.goal.cancel.check()?;
@@ -218,26 +191,30 @@ impl Exam<'_> {
         Ok(scored.into_iter().min_by_key(|&(misses, is_new, _)| (misses, is_new)).map(|row| row.2))
     }
 
-    /// Reports each of `edits` without which one of the cases that `best` meets goes wrong, and returns them.
+    /// Those of `edits` without which one of the cases that `best` meets goes wrong, and the faults that they mend.
     fn blame(
-        &mut self,
+        &self,
         base: &Header,
         edits: &[Edit],
-        [met, unmet]: [&[Case]; 2],
+        cases: &[Case],
         best: &Runtime,
         judge: &Judge,
-    ) -> Result<Vec<Edit>> {
+    ) -> Result<(Vec<Edit>, Vec<Fault>)> {
+        if edits.is_empty() {
+            return Ok(Default::default());
+        }
+        let (met, unmet): (Vec<&Case>, Vec<&Case>) = cases.par_iter().partition(|case| case.is_met_by(best));
         let file = Runtime::load(base)?;
         let misses = |case: &Case| file.as_ref().is_none_or(|file| !case.is_met_by(file));
-        let mut order: Vec<(bool, &Case)> = met.par_iter().map(|case| (!misses(case), case)).collect();
+        let mut order: Vec<(bool, &Case)> = met.into_par_iter().map(|case| (!misses(case), case)).collect();
         let mended = order.iter().filter(|(was_met, _)| !was_met).count();
         // Where llama.cpp has no exact form for a tokenizer, the file's own may be the nearer.
         if file.is_some() && mended <= unmet.par_iter().filter(|case| !misses(case)).count() {
-            return Ok(Vec::new());
+            return Ok(Default::default());
         }
-        order.sort_by_key(|&(was_met, case)| (was_met, !is_readable(&case.text), case.text.len()));
+        order.sort_by_key(|&(was_met, case)| (was_met, case.obscurity()));
 
-        let (mut needed, mut at) = (edits.to_vec(), 0);
+        let (mut needed, mut faults, mut at) = (edits.to_vec(), Vec::new(), 0);
         while let Some(edit) = needed.get(at) {
             self.goal.cancel.check()?;
             let others = needed.iter().filter(|other| other.key != edit.key);
@@ -249,7 +226,12 @@ impl Exam<'_> {
             let wrong: Vec<&(bool, &Case)> = order.par_iter().filter(|(_, case)| !case.is_met_by(&without)).collect();
             let clearest = wrong.iter().min_by_key(|(was_met, case)| (was_met, case.is_marker != is_about_tokens));
             let Some(&&(was_met, case)) = clearest else {
-                needed.remove(at);
+                // Another algorithm has another default for the unknown token.
+                if needed[0].key == names::MODEL && edit.key == names::role(Role::Unk) {
+                    at += 1;
+                } else {
+                    needed.remove(at);
+                }
                 continue;
             };
             // A key that only the change of another key calls for is no fault of the file.
@@ -267,7 +249,7 @@ impl Exam<'_> {
                     counted(self.texts_tried, "text")
                 );
                 let cause = if case.is_marker && is_about_tokens { Cause::MarkerSplit } else { Cause::IdsDiffer };
-                self.faults.push(Fault::new(cause, &edit.key, message).showing(
+                faults.push(Fault::new(cause, &edit.key, message).showing(
                     &case.text,
                     [ids.unwrap_or_default(), case.ids],
                     &best.vocab,
@@ -275,7 +257,7 @@ impl Exam<'_> {
             }
             at += 1;
         }
-        Ok(needed)
+        Ok((needed, faults))
     }
 
     /// A key that the caller has asked for is written, also where no text shows a difference.
@@ -289,60 +271,6 @@ impl Exam<'_> {
         });
         self.apply(&edits)
     }
-
-    /// This fault shows in decoding only.
-    fn untyped_bytes(&mut self, wanted: &Vocab) -> Result<()> {
-        let mut vocab = stated_vocab(&self.header)?;
-        let untyped: Vec<Id> = wanted
-            .ids_of(Kind::Byte)
-            .filter(|&id| vocab.kind(id) == Kind::Normal && vocab.text(id) == wanted.text(id))
-            .collect();
-        if untyped.is_empty() {
-            return Ok(());
-        }
-        let message = format!(
-            "llama.cpp prints the names of {} in the place of their bytes, because they are typed NORMAL",
-            vocab.describe(&untyped)
-        );
-        self.faults.push(Fault::new(Cause::BytesUntyped, names::TYPES, message));
-        untyped.into_iter().for_each(|id| vocab.set_kind(id, Kind::Byte));
-        self.apply(&[Edit::types(&vocab)])
-    }
-
-    fn show_unmendable(&mut self, unmet: &[Case], gaps: &[String], best: &Runtime, judge: &Judge) {
-        let runtime = self.before.as_ref().filter(|_| self.faults.is_empty()).unwrap_or(best);
-        let wrong: Vec<&Case> = unmet.par_iter().filter(|case| !case.is_met_by(runtime)).collect();
-        let Some(case) = wrong.iter().min_by_key(|case| (!is_readable(&case.text), case.text.len())) else { return };
-        let case = judge.shrink(case, |case| !case.is_met_by(runtime) && !case.is_met_by(best));
-        let mut message = format!(
-            "{} of {} get other ids whatever the keys say",
-            grouped(wrong.len()),
-            counted(self.texts_tried, "text")
-        );
-        if !gaps.is_empty() {
-            message += &format!("; llama.cpp {}", gaps.join("; it "));
-        }
-        let ids = [runtime.encode(&case.text).unwrap_or_default(), case.ids];
-        self.not_counted.push(Fault::new(Cause::Unmendable, "", message).showing(&case.text, ids, &best.vocab));
-    }
-}
-
-fn is_readable(text: &str) -> bool {
-    text.bytes().all(|byte| byte.is_ascii_graphic() || byte == b' ')
-        && text.bytes().any(|byte| byte.is_ascii_alphanumeric())
-}
-
-/// Each token that the reference keeps whole must be found in a text, if any key makes llama.cpp find it.
-fn marker_cases(best: &Runtime, reference: &Reading) -> Vec<Case> {
-    let own = &reference.pipeline.vocab;
-    let is_special = |id: Id| match own.ids().contains(&id) {
-        true => matches!(own.kind(id), Kind::Control | Kind::UserDefined) || reference.pipeline.added(id).is_some(),
-        false => best.vocab.kind(id) == Kind::Control && !best.vocab.is_padding(id),
-    };
-    let is_kept_whole = |&id: &Id| is_special(id) && best.is_marker(id) && !is_ordinary(&best.vocab, id);
-    let markers = best.vocab.ids().filter(is_kept_whole).take(MOST_MARKERS);
-    let cases = markers.map(|id| Case { text: best.vocab.str(id).to_owned(), ids: vec![id], is_marker: true });
-    cases.filter(|case| case.is_met_by(best)).collect()
 }
 
 /// What is wrong with the key that `edit` mends.

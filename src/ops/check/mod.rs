@@ -1,25 +1,31 @@
 //! Whether llama.cpp tokenizes a file as its model was trained, and which keys would make it.
 //!
-//! The reference is the original tokenizer, or else our restored one. A difference from it is a
-//! fault if other keys mend it, so `check` and `fix` share one examination: `container` for what
-//! stops llama.cpp from loading, `align` and `ids` for the ids of texts, `special` for BOS and EOS,
-//! and `templates`.
+//! The reference is the original tokenizer, or else the one that is restored without guessing. A difference from it
+//! is a fault if other keys mend it, or if it shows on ordinary text. `check` and `fix` share one examination:
+//! `container` for what stops llama.cpp from loading, `align`, `cases`, `ids` and `verdict` for the ids of texts,
+//! `decoding` for the text of ids, `special` for BOS and EOS, and `templates`.
 
 mod align;
+mod cases;
 mod container;
+mod decoding;
 mod ids;
+mod ordinary;
 mod report;
 mod special;
 mod templates;
+mod verdict;
 
 use std::path::PathBuf;
 
 pub(crate) use report::{Cause, Remedy};
 pub use report::{Checked, Fault};
 
+use self::cases::{Case, Judge};
 use super::cancel::Cancel;
 use super::model::ModelFile;
 use crate::error::{Error, ErrorKind, Result};
+use crate::evidence::Evidence;
 use crate::finding::{Code, Finding};
 use crate::format::Reading;
 use crate::format::gguf::{Edit, Header, names};
@@ -48,15 +54,15 @@ pub(crate) struct Goal<'a> {
     pub(crate) template: Option<&'a str>,
     /// A token's text or id.
     pub(crate) eos: Option<&'a str>,
-    /// Differences that no key mends are of no interest.
-    pub(crate) only_mends: bool,
+    /// The differences that are not counted are of no interest.
+    pub(crate) only_faults: bool,
     pub(crate) overrides: &'a Options,
     pub(crate) cancel: &'a Cancel,
 }
 
 impl<'a> Goal<'a> {
     pub(crate) fn new(original: Option<&'a Input>, overrides: &'a Options, cancel: &'a Cancel) -> Self {
-        Self { original, template: None, eos: None, only_mends: false, overrides, cancel }
+        Self { original, template: None, eos: None, only_faults: false, overrides, cancel }
     }
 }
 
@@ -73,24 +79,36 @@ pub(crate) struct Exam<'a> {
     not_counted: Vec<Fault>,
     pub(crate) findings: Vec<Finding>,
     texts_tried: usize,
+    /// The texts that were tried, and their judge.
+    tried: Option<(Judge, Vec<Case>)>,
+    /// The tokenizer that the file was held to.
+    pub(crate) reference: Option<Reading>,
 }
 
 pub(crate) fn check(location: &Location, goal: Goal) -> Result<Checked> {
-    let model = ModelFile::open(location)?;
-    let exam = examine(&model, goal)?;
-    let Some((name, pre)) = exam.contradicted_pre() else { return Ok(checked(&model, exam)) };
+    check_model(&ModelFile::open(location)?, goal)
+}
+
+pub(crate) fn check_model(model: &ModelFile, goal: Goal) -> Result<Checked> {
+    let exam = examine(model, goal)?;
+    let Some((name, pre)) = exam.contradicted_pre() else { return Ok(checked(model, exam)) };
     // A conversion follows such a key, with a warning. Here that would call the file sound by its own word.
     let overrides = Options { pre: Some(pre.to_owned()), ..goal.overrides.clone() };
-    let mut exam = examine(&model, Goal { overrides: &overrides, ..goal })?;
+    let mut exam = examine(model, Goal { overrides: &overrides, ..goal })?;
     let message = format!("this is {name}'s vocabulary, so it is held to {pre} and not to the file's pre-tokenizer");
-    exam.findings.push(Finding::warning(Code::OriginalContradicted, message).with_flag("--pre"));
-    Ok(checked(&model, exam))
+    let finding = Finding::warning(Code::OriginalContradicted, message).with_evidence(Evidence::Known);
+    exam.findings.push(finding.with_key(names::PRE).with_flag("--pre"));
+    for fault in exam.faults.iter_mut().filter(|fault| fault.key() == Some(names::PRE)) {
+        fault.remedy = Remedy::Pre(pre);
+    }
+    Ok(checked(model, exam))
 }
 
 fn checked(model: &ModelFile, exam: Exam) -> Checked {
     let Exam { goal, mut faults, not_counted, findings, texts_tried, .. } = exam;
-    for fault in &mut faults {
-        fault.fix = report::fix_command(&model.location, goal, fault.remedy);
+    let command = report::fix_command(&model.location, goal, &faults);
+    for fault in faults.iter_mut().filter(|fault| !matches!(fault.remedy, Remedy::Other(_))) {
+        fault.fix = Some(command.clone());
     }
     Checked { name: model.location.to_string(), faults, not_counted, findings, texts_tried }
 }
@@ -129,18 +147,23 @@ impl<'a> Exam<'a> {
             not_counted: Vec::new(),
             findings: Vec::new(),
             texts_tried: 0,
+            tried: None,
+            reference: None,
         })
     }
 
     fn tokenizer(&mut self) -> Result<()> {
-        let restored = self.restore();
+        let restored = self.restore(true);
         let reference = match (self.goal.original, &restored) {
             (Some(original), _) => original,
             (None, Ok(restored)) => restored,
-            (None, Err(error)) if self.faults.is_empty() => return Err(error.clone()),
-            (None, Err(_)) => return self.settle_refusals(),
+            (None, Err(error)) => return self.without_reference(error),
         };
         self.findings.clone_from(&reference.main.findings);
+        self.reference = Some(reference.main.clone());
+        if self.goal.original.is_none() && !self.goal.only_faults {
+            self.name_skipped_guesses(&reference.main);
+        }
         let restored: Option<&Reading> = restored.as_ref().ok().map(|input| &input.main);
         let fits = self.ids(&reference.main, restored)?;
         self.settle_refusals()?;
@@ -153,18 +176,44 @@ impl<'a> Exam<'a> {
     }
 
     /// Our own reading of the file, without the keys that are wrong on their face.
-    fn restore(&self) -> Result<Input> {
+    fn restore(&self, skips_guesses: bool) -> Result<Input> {
         let mut doubtful = special::implausible_keys(&self.header)?;
         let is_stand_in = self.header.text(names::PRE)?.is_some_and(|pre| pre == "default");
         doubtful.extend(is_stand_in.then(|| Edit::remove(names::PRE)));
-        let none = Options::default();
-        let overrides = if self.goal.original.is_some() { &none } else { self.goal.overrides };
-        Input::from_bytes(self.header.edited(&doubtful)?.bytes(), overrides)
+        let overrides = if self.goal.original.is_some() { Options::default() } else { self.goal.overrides.clone() };
+        Input::from_bytes(self.header.edited(&doubtful)?.bytes(), &Options { skips_guesses, ..overrides })
+    }
+
+    /// No tokenizer can be restored. That is a fault of the file if it has lost a key, and otherwise trouble.
+    fn without_reference(&mut self, error: &Error) -> Result<()> {
+        match error.lost_key() {
+            Some(key) if self.faults.iter().all(|fault| fault.key() != Some(key)) => {
+                self.faults.push(Fault::new(Cause::IdsDiffer, key, error.cause()).needing(Remedy::ORIGINAL));
+            }
+            None if self.faults.is_empty() => return Err(error.clone()),
+            _ => {}
+        }
+        self.settle_refusals()
+    }
+
+    /// What a conversion would change on a guess is not held against the file, and the report says so.
+    fn name_skipped_guesses(&mut self, reference: &Reading) {
+        let Ok(guessing) = self.restore(false) else { return };
+        let is_skipped = |it: &&Finding| it.evidence() == Some(Evidence::Guessed) && !reference.findings.contains(it);
+        for finding in guessing.main.findings.iter().filter(is_skipped) {
+            let message = format!("only the original can confirm what a conversion guesses: {}", finding.message());
+            self.not_counted.push(Fault::new(Cause::Unchecked, finding.key().unwrap_or_default(), message));
+        }
+    }
+
+    /// Names the original in an error that the reference caused. Without one, the model is named.
+    fn about_reference(&self, error: Error) -> Error {
+        self.goal.original.into_iter().fold(error, |error, original| error.in_file(&original.name))
     }
 
     /// The recognised vocabulary and its pre-tokenizer, if the file names another and there is no original to ask.
     fn contradicted_pre(&self) -> Option<(&'static str, &'static str)> {
-        let is_about_pre = |it: &Finding| it.is(Code::OriginalContradicted) && it.flag() == Some("--pre");
+        let is_about_pre = |it: &Finding| it.is(Code::OriginalContradicted) && it.key() == Some(names::PRE);
         if self.goal.original.is_some() || !self.findings.iter().any(is_about_pre) {
             return None;
         }

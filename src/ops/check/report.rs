@@ -43,6 +43,8 @@ pub(crate) enum Cause {
     IdsDiffer,
     MarkerSplit,
     BytesUntyped,
+    WordsHidden,
+    Crash,
     PreUnknown,
     SpecialId,
     Wrapping,
@@ -61,6 +63,8 @@ pub(crate) enum Remedy {
     Fix,
     /// `fix`, with this flag as well.
     Flag(&'static str),
+    /// `fix`, if it is told to put this name in the place of the file's `pre`.
+    Pre(&'static str),
     /// No key, but this.
     Other(&'static str),
 }
@@ -97,6 +101,8 @@ impl Fault {
             Cause::IdsDiffer => "ids-differ",
             Cause::MarkerSplit => "marker-split",
             Cause::BytesUntyped => "bytes-untyped",
+            Cause::WordsHidden => "words-hidden",
+            Cause::Crash => "crash",
             Cause::PreUnknown => "pre-unknown",
             Cause::SpecialId => "special-id",
             Cause::Wrapping => "wrapping",
@@ -124,7 +130,7 @@ impl Fault {
         self.example.as_ref().map(|(example, _)| example)
     }
 
-    /// The command that mends it, if one does. A word in capitals stands for something that you must supply.
+    /// The command that mends it and the file's other faults, if one does. A word in capitals stands for something that you must supply.
     pub fn fix(&self) -> Option<&str> {
         self.fix.as_deref()
     }
@@ -192,7 +198,8 @@ impl Checked {
     }
 }
 
-pub(super) fn fix_command(model: &Location, goal: Goal, remedy: Remedy) -> Option<String> {
+/// One command for all the faults, because `fix` writes only a sound result unless it is told otherwise.
+pub(super) fn fix_command(model: &Location, goal: Goal, faults: &[Fault]) -> String {
     let name = model.file_name().unwrap_or("model.gguf");
     // llama.cpp finds the other shards by the first one's name.
     let output = match ShardName::parse(name) {
@@ -214,12 +221,17 @@ pub(super) fn fix_command(model: &Location, goal: Goal, remedy: Remedy) -> Optio
         overrides.model_type.map(|model_type: ModelType| format!("--model-type {model_type:?}").to_lowercase()),
     );
     words.extend(overrides.legacy.map(|flag| format!("--legacy {flag}")));
-    match remedy {
-        Remedy::Fix => {}
-        Remedy::Flag(flag) => words.push(flag.to_owned()),
-        Remedy::Other(_) => return None,
+    for fault in faults {
+        let flag = match fault.remedy {
+            Remedy::Fix | Remedy::Pre(_) => continue,
+            Remedy::Flag(flag) => flag,
+            Remedy::Other(_) => "--partial",
+        };
+        if words.iter().all(|word| word != flag) {
+            words.push(flag.to_owned());
+        }
     }
-    Some(printable(&words.join(" ")))
+    printable(&words.join(" "))
 }
 
 /// A file's name can hold anything, and the command is there to be pasted into a shell.

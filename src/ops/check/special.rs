@@ -3,14 +3,14 @@
 use super::align::is_ordinary;
 use super::{Cause, Exam, Fault, Remedy};
 use crate::error::{Error, Result};
-use crate::finding::{Code, Finding};
+use crate::finding::Code;
 use crate::format::folder::StoredConfig;
 use crate::format::gguf::target::stop_by_name;
 use crate::format::gguf::{Edit, Header, names};
 use crate::format::{Reading, StatedGeneration};
-use crate::known::llama_cpp::START_TEXTS;
+use crate::known::llama_cpp::{ENCODER_ARCHITECTURES, START_TEXTS};
 use crate::known::model_labels::BERT;
-use crate::llama_cpp::{Runtime, stated_vocab};
+use crate::llama_cpp::{Runtime, stated_vocab, unknown_pre};
 use crate::options::Library;
 use crate::template::{Failure, Template};
 use crate::text::quoted;
@@ -37,6 +37,17 @@ pub(super) fn implausible_keys(header: &Header) -> Result<Vec<Edit>> {
     Ok([Role::Bos, Role::Eos].into_iter().filter(is_wrong).map(|role| Edit::remove(&names::role(role))).collect())
 }
 
+/// Whether the model continues prompts. An embedding model can have a chat template too, and does need its EOS.
+fn is_chat_model(header: &Header) -> bool {
+    let architecture = header.text(names::ARCHITECTURE).ok().flatten().unwrap_or_default();
+    let setting = |name| format!("{architecture}.{name}");
+    let pooling = header.number(&setting("pooling_type")).ok().flatten().and_then(|number| number.whole::<u32>());
+    let is_encoder = ENCODER_ARCHITECTURES.iter().any(|part| architecture.contains(part))
+        || pooling.is_some_and(|pooling| pooling > 0)
+        || header.flag(&setting("attention.causal")).is_ok_and(|causal| causal == Some(false));
+    !is_encoder && header.text(names::TEMPLATE).is_ok_and(|text| text.is_some_and(|text| !text.is_empty()))
+}
+
 fn named(vocab: &Vocab, id: Option<Id>) -> String {
     match id {
         Some(id) if vocab.ids().contains(&id) => format!("{id} {}", quoted(vocab.text(id))),
@@ -59,6 +70,8 @@ impl Exam<'_> {
         let is_guess = self.goal.original.is_some() && (is_bare_model || has(Code::SpecialInferred));
         let wrapping = restored.filter(|_| is_bare_model).unwrap_or(reference);
         let (first, last) = wrapping.pipeline.wrappers();
+        // transformers puts nothing after a chat's prompt, whatever the config says. llama.cpp does.
+        let last = last.filter(|_| !is_chat_model(&self.header));
 
         let own = |role| restored.and_then(|reading| reading.pipeline.roles.get(role));
         let theirs = |role| reference.pipeline.roles.get(role);
@@ -74,7 +87,7 @@ impl Exam<'_> {
             wanted.push((Role::Sep, last));
         } else {
             let eos = last.or_else(|| self.stop_token(&runtime, own(Role::Eos), reference, is_guess));
-            wanted.push((Role::Eos, eos));
+            wanted.extend(self.goal.eos.is_none().then_some((Role::Eos, eos)));
         }
         let mut edits = Vec::new();
         for (role, id) in wanted {
@@ -89,11 +102,10 @@ impl Exam<'_> {
         if let Some(token) = self.goal.eos {
             let id = find_token(&runtime, token)?;
             if is_implausible(&runtime.vocab, Role::Eos, id) {
-                let message = format!(
-                    "{} is an ordinary token or one that starts a text, so `check` will not take it for an EOS",
-                    named(&runtime.vocab, Some(id))
-                );
-                self.findings.push(Finding::warning(Code::FaultRemains, message));
+                let message =
+                    format!("{} is an ordinary token or one that starts a text", named(&runtime.vocab, Some(id)));
+                let fault = Fault::new(Cause::SpecialId, &names::role(Role::Eos), message);
+                self.faults.push(fault.needing(Remedy::Other("give --eos a token that ends a text")));
             }
             edits.push(Edit::set(&names::role(Role::Eos), id));
         }
@@ -135,8 +147,7 @@ impl Exam<'_> {
             || wrappers.0.is_some()
             || self.header.text(names::TEMPLATE).ok()?.is_some_and(|text| text.contains("bos_token"));
         let Some(id) = wanted else {
-            if role == Role::Eos && self.goal.eos.is_none() && actual.is_some_and(|id| is_implausible(vocab, role, id))
-            {
+            if role == Role::Eos && actual.is_some_and(|id| is_implausible(vocab, role, id)) {
                 let message = format!("llama.cpp stops on the token {}", named(vocab, actual));
                 self.faults.push(Fault::new(Cause::SpecialId, &key, message).needing(Remedy::Flag("--eos TOKEN")));
             }
@@ -190,13 +201,17 @@ impl Exam<'_> {
             [(0, names::ADD_BOS, "BOS before", first.is_some()), (1, names::ADD_EOS, "EOS after", last.is_some())]
         {
             let runtime = self.runtime()?;
-            if flags(&runtime)[at] == wanted {
+            // The default of a key depends on the name of the pre-tokenizer.
+            if flags(&runtime)[at] == wanted || !self.header.has(key) && unknown_pre(&self.header).is_some() {
                 continue;
             }
             let ids = [runtime.wrappers(), (first, last)].map(|wrappers| wrapped(&runtime, wrappers));
             let (does, did) = if wanted { ("no", "one") } else { ("its", "none") };
-            let message =
-                format!("llama.cpp puts {does} {token} a text, and the tokenizer puts {did}; it should be {wanted}");
+            let message = if key == names::ADD_EOS && is_chat_model(&self.header) {
+                "llama.cpp ends each prompt of this chat model with its EOS; it should be false".to_owned()
+            } else {
+                format!("llama.cpp puts {does} {token} a text, and the tokenizer puts {did}; it should be {wanted}")
+            };
             let fault = Fault::new(Cause::Wrapping, key, message).showing(SHOWN_TEXT, ids, &runtime.vocab);
             let edit = Edit::set(key, wanted);
             // For some algorithms llama.cpp does not look at the key.

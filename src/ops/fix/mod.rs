@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::cancel::Cancel;
-use super::check::{Cause, Exam, Fault, Goal, Remedy, examine};
+use super::check::{Cause, Fault, Goal, Remedy, check_model, examine};
 use super::model::{ModelFile, Piece, Progress, Rewrite};
 use crate::error::{Error, Result};
-use crate::finding::{Code, Finding};
+use crate::finding::{Code, Finding, check_strict};
 use crate::format::gguf::shard::ShardName;
 use crate::format::gguf::{Header, Item};
 use crate::input::Input;
@@ -26,6 +26,8 @@ pub struct FixOptions {
     pub chat_template: Option<PathBuf>,
     /// The token to stop on: its text, or its id in digits.
     pub eos: Option<String>,
+    /// Write what can be mended although a fault remains. Otherwise that is an error.
+    pub partial: bool,
     /// They apply to the tokenizer in `from`, or without it to the one that is restored from the model.
     pub overrides: Options,
     /// Stops the work, and leaves no output.
@@ -38,9 +40,15 @@ pub struct FixOptions {
 pub struct Fixed {
     /// What messages call the model: its path, or its URL without user, password and query.
     pub input: String,
+    /// What messages call the tokenizer in [`FixOptions::from`].
+    pub original: Option<String>,
     /// The keys that are not as they were.
     pub changes: Vec<Change>,
-    /// The size of the file that was written.
+    /// Whether a file was written. With nothing to change, none is.
+    pub written: bool,
+    /// Whether [`check`](crate::check) calls the result sound. Only [`FixOptions::partial`] allows one that is not.
+    pub sound: bool,
+    /// The size of the file that was written, or 0.
     pub bytes: u64,
     /// For a split model: what to do with the other shards, which do not change.
     pub other_shards: Option<String>,
@@ -67,6 +75,8 @@ impl Fixed {
         let report = json!({
             "input": self.input,
             "changes": Value::from_iter(self.changes.iter().map(change)),
+            "written": self.written,
+            "sound": self.sound,
             "bytes": self.bytes,
             "other_shards": self.other_shards,
             "findings": Value::from_iter(self.findings.iter().map(Finding::to_json)),
@@ -83,7 +93,7 @@ pub(crate) fn fix(
     locate: fn(&std::ffi::OsStr) -> Location,
     progress: Progress,
 ) -> Result<Fixed> {
-    let model = ModelFile::open(location)?;
+    let mut model = ModelFile::open(location)?;
     model.check_whole()?;
     let original =
         options.from.as_ref().map(|path| Input::open(&locate(path.as_os_str()), &options.overrides)).transpose()?;
@@ -101,42 +111,60 @@ pub(crate) fn fix(
     let goal = Goal {
         template: template.as_deref(),
         eos: options.eos.as_deref(),
-        only_mends: true,
+        only_faults: true,
         ..Goal::new(original.as_ref(), &options.overrides, &options.cancel)
     };
     let exam = examine(&model, goal)?;
     let changes: Vec<Change> =
         exam.changed_keys(&model.header).into_iter().map(|key| change(key, &model.header, &exam.header)).collect();
-    let findings =
-        accepted(&exam, changes.is_empty(), &options.overrides).map_err(|error| error.in_file(&model.location))?;
-
-    let (input, other_shards) = (model.location.to_string(), advice(&model, output));
-    let pieces = vec![Piece::New(exam.header.front_bytes(&model.tensors)?), Piece::Whole(0)];
-    let bytes = Rewrite { sources: vec![model], pieces }.save(output, || Ok(Vec::new()), progress, &options.cancel)?;
-    Ok(Fixed { input, changes, bytes, other_shards, findings })
-}
-
-/// The findings of a result that is worth writing. A fault that leaves the ids right may remain, with a warning.
-fn accepted(exam: &Exam, is_unchanged: bool, options: &Options) -> Result<Vec<Finding>> {
-    let mut findings = exam.findings.clone();
-    let mends_some = !is_unchanged || exam.faults.iter().any(|fault| fault.remedy == Remedy::Fix);
-    for fault in &exam.faults {
-        let remedy = match fault.remedy {
-            Remedy::Fix => continue,
-            Remedy::Flag(flag) => format!("pass {flag}"),
-            Remedy::Other(text) => text.to_owned(),
-        };
-        if !(mends_some && may_remain(fault)) {
-            return Err(Error::unsupported(fault, remedy));
-        }
-        findings.push(Finding::warning(Code::FaultRemains, format!("not mended: {fault}; {remedy}")));
+    let in_model = |error: Error| error.in_file(location);
+    let about_reference =
+        |error: Error| error.in_file(original.as_ref().map_or(&model.location.to_string(), |it| &it.name));
+    if let Some(fault) = exam.faults.iter().find(|fault| fault.cause == Cause::OtherTokens) {
+        return Err(about_reference(refusal(fault)));
     }
-    crate::finding::check_strict(&findings, options.strict).map(|()| findings)
+    exam.prove_harmless().map_err(in_model)?;
+    check_strict(&exam.findings, options.overrides.strict).map_err(about_reference)?;
+
+    // A big-endian file or one of version 1 changes although no key does.
+    let is_changed = !changes.is_empty() || exam.header.bytes()[..8] != model.header.bytes()[..8];
+    let mut findings = exam.findings;
+    model.header = exam.header;
+    let remaining = check_model(&model, goal)?.faults().to_vec();
+    if let Some(fault) = remaining.first().filter(|_| !(options.partial && is_changed) || options.overrides.strict) {
+        let error = refusal(fault);
+        return Err(in_model(if is_changed { error.or("pass --partial to mend the rest") } else { error }));
+    }
+    let remains = |fault| Finding::warning(Code::FaultRemains, format!("not mended: {}", refusal(fault)));
+    findings.extend(remaining.iter().map(remains));
+
+    let mut fixed = Fixed {
+        input: model.location.to_string(),
+        original: original.as_ref().map(|original| original.name.clone()),
+        changes,
+        written: is_changed,
+        sound: remaining.is_empty(),
+        bytes: 0,
+        other_shards: advice(&model, output).filter(|_| is_changed),
+        findings,
+    };
+    if is_changed {
+        let pieces = vec![Piece::New(model.header.front_bytes(&model.tensors)?), Piece::Whole(0)];
+        let rewrite = Rewrite { sources: vec![model], pieces };
+        fixed.bytes = rewrite.save(output, || Ok(Vec::new()), progress, &options.cancel)?;
+    }
+    Ok(fixed)
 }
 
-fn may_remain(fault: &Fault) -> bool {
-    let is_beyond_tokenizer = fault.key().is_none_or(|key| !key.starts_with("tokenizer."));
-    is_beyond_tokenizer || matches!(fault.cause, Cause::TemplateMarker | Cause::TemplateStop | Cause::SpecialId)
+/// The error for a fault that is not mended.
+fn refusal(fault: &Fault) -> Error {
+    let remedy = match fault.remedy {
+        Remedy::Fix => "pass --from ORIGINAL".to_owned(),
+        Remedy::Flag(flag) => format!("pass {flag}"),
+        Remedy::Pre(name) => format!("pass --pre {name} to change it, or its present name if that is meant"),
+        Remedy::Other(text) => text.to_owned(),
+    };
+    Error::unsupported(fault, remedy)
 }
 
 fn change(key: String, old: &Header, new: &Header) -> Change {

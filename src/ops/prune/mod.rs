@@ -285,6 +285,6 @@ fn count_unreachable(old: &Pipeline, old_index: &Index, new: &Pipeline, old_ids:
 /// How many merges the tokenizer has in tokenizer.json, if it is BPE.
 fn count_merges(pipeline: &Pipeline) -> Option<usize> {
     let derived =
-        || ranks::merges_from_scores(&pipeline.vocab, &Index::new(&pipeline.vocab)).ok().map(|list| list.len());
+        || ranks::merges_from_scores(&pipeline.vocab, &Index::new(&pipeline.vocab)).ok().map(|it| it.list.len());
     pipeline.model.merges().map(|merges| merges.list.len()).or_else(|| pipeline.model.is_bpe().then(derived)?)
 }

@@ -1,13 +1,16 @@
 //! Pruning a GGUF with its tensors: the rows of the dropped tokens are cut out, and nothing is requantized.
 
 use crate::error::{Error, Result};
+use crate::evidence::{Evidence, Setting};
 use crate::finding::{Code, Finding};
+use crate::format::Reading;
 use crate::format::gguf::tensors::Tensor;
 use crate::format::gguf::{Edit, Header, Item, names};
-use crate::input::Input;
+use crate::input::{Input, read_back};
 use crate::known::llama_cpp::{TOKEN_TENSORS, UNINDEXED_TENSORS};
+use crate::known::model_labels::LLAMA;
 use crate::limits;
-use crate::llama_cpp::Runtime;
+use crate::llama_cpp::{Runtime, unknown_pre};
 use crate::ops::cancel::Cancel;
 use crate::ops::check::{Goal, Remedy, examine};
 use crate::ops::model::{ModelFile, Piece, Rewrite};
@@ -16,13 +19,15 @@ use crate::text::{grouped, quoted};
 use crate::tokenizer::{Id, byte_alphabet};
 
 /// Whole tokenizers that would still describe the old vocabulary.
-const STALE_KEYS: [&str; 2] = ["tokenizer.huggingface.json", "tokenizer.rwkv.world"];
+const STALE_KEYS: [&str; 2] = [names::EMBEDDED_JSON, "tokenizer.rwkv.world"];
 
 pub(super) struct WholeModel {
     shards: Vec<ModelFile>,
     /// The keys, with the tokenizer mended.
     header: Header,
     pub(super) runtime: Runtime,
+    /// The tokenizer, as far as it is more than a guess.
+    reading: Option<Reading>,
     pub(super) findings: Vec<Finding>,
 }
 
@@ -45,7 +50,12 @@ impl WholeModel {
         if first.header.bytes() != known.bytes() {
             return Err(Error::io("it changed while it was being read", "try again when nothing writes to it"));
         }
-        let exam = examine(&first, Goal::new(None, &input.options, cancel))?;
+        let exam = examine(&first, Goal { only_faults: true, ..Goal::new(None, &input.options, cancel) })?;
+        exam.prove_harmless()?;
+        if let Some(name) = unknown_pre(&exam.header) {
+            let cause = format!("its pre-tokenizer {} is not known, so neither are the tokens of a text", quoted(name));
+            return Err(Error::unsupported(cause, "pass --pre NAME to replace it with a known one"));
+        }
         let mended = exam.changed_keys(&first.header);
         let mut findings = Vec::new();
         if !mended.is_empty() {
@@ -57,7 +67,8 @@ impl WholeModel {
             return Err(Error::unsupported(fault.unwrap_or_default(), "mend it first with `gguf2spm fix`"));
         };
         let later = first.later_shards().collect::<Result<Vec<_>>>()?;
-        let model = Self { shards: [first].into_iter().chain(later).collect(), header: exam.header, runtime, findings };
+        let shards = [first].into_iter().chain(later).collect();
+        let model = Self { shards, header: exam.header, runtime, reading: exam.reference, findings };
         model.shards.iter().try_for_each(ModelFile::check_whole)?;
         model.tensors().try_for_each(|(_, tensor)| model.row_bytes(tensor).map(drop))?;
         Ok(Some(model))
@@ -209,9 +220,25 @@ impl WholeModel {
         Ok(edits)
     }
 
+    /// The keys for what only the recognised original showed, because a pruned vocabulary is no longer recognised.
+    /// llama.cpp ignores them, or has their values for its defaults.
+    fn known_settings(&self) -> Vec<Edit> {
+        let Some(reading) = self.reading.as_ref().filter(|_| self.runtime.label.is(&LLAMA)) else { return Vec::new() };
+        let Some(rules) = reading.pipeline.piece_rules() else { return Vec::new() };
+        let is_sure = |setting| reading.provenance.evidence.get(setting) > Some(Evidence::Guessed);
+        let prefix = is_sure(Setting::DummyPrefix) && rules.add_dummy_prefix && !self.header.has(names::PREFIX);
+        let spaces = is_sure(Setting::ExtraWhitespaces).then_some(rules.remove_extra_whitespaces);
+        let flags = [(names::PREFIX, prefix.then_some(true)), (names::EXTRA_SPACES, spaces)];
+        flags.into_iter().filter_map(|(key, flag)| Some(Edit::set(key, flag?))).collect()
+    }
+
     /// The model with only the tokens `old_ids`, which ascend.
     pub(super) fn cut(self, old_ids: &[Id]) -> Result<Rewrite> {
-        let header = self.header.edited(&self.edits(old_ids)?)?;
+        let mut header = self.header.edited(self.edits(old_ids)?.iter().chain(&self.known_settings()))?;
+        if let Some(reading) = &self.reading {
+            let kept = &old_ids[..old_ids.partition_point(|id| reading.pipeline.vocab.ids().contains(id))];
+            header = read_back::completed(header, &super::rewrite::keep(reading, kept))?;
+        }
         let alignment = header.alignment()?;
         let (mut table, mut pieces, mut offset) = (Vec::new(), Vec::new(), 0u64);
         for (shard, old) in self.tensors() {

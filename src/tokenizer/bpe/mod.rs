@@ -20,8 +20,15 @@ const MOST_SEEN_PAIRS: usize = 1 << 16;
 
 /// What decides which neighbours are joined.
 enum Rule<'a> {
-    Scores { seen_pairs: HashMap<(Id, Id), Option<Id>> },
-    Ranks { merges: &'a Merges, by_pair: HashMap<(Id, Id), (u32, Id)> },
+    /// Any two that make a token. `places` gives each token's turn by its id, in the place of its score.
+    Scores {
+        places: Option<&'a [u32]>,
+        seen_pairs: HashMap<(Id, Id), Option<Id>>,
+    },
+    Ranks {
+        merges: &'a Merges,
+        by_pair: HashMap<(Id, Id), (u32, Id)>,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -62,7 +69,7 @@ pub(crate) struct Tracer<'a> {
 impl<'a> Tracer<'a> {
     /// Follows `merges` as tokenizers does, or without them the scores as sentencepiece does.
     pub(crate) fn new(vocab: &'a Vocab, index: &'a Index, merges: Option<&'a Merges>) -> Self {
-        let rule = merges.map_or(Rule::Scores { seen_pairs: HashMap::default() }, |merges| {
+        let rule = merges.map_or(Rule::Scores { places: None, seen_pairs: HashMap::default() }, |merges| {
             // Of two identical merges, tokenizers keeps the later.
             let ranked = merges.list.iter().zip(0..);
             let by_pair = ranked.map(|(merge, rank)| ((merge.left, merge.right), (rank, merge.result))).collect();
@@ -71,13 +78,32 @@ impl<'a> Tracer<'a> {
         Self { vocab, index, rule, symbols: Vec::new(), queue: Tournament::default(), trace: Trace::default() }
     }
 
+    /// Follows a list of merges that has every split of each token, with the token `id` at `places[id]`.
+    pub(crate) fn in_order(vocab: &'a Vocab, index: &'a Index, places: &'a [u32]) -> Self {
+        Self {
+            rule: Rule::Scores { places: Some(places), seen_pairs: HashMap::default() },
+            ..Self::new(vocab, index, None)
+        }
+    }
+
     /// The tracer of a tokenizer, if it is BPE.
     pub(crate) fn of(pipeline: &'a Pipeline, index: &'a Index) -> Option<Self> {
         pipeline.model.is_bpe().then(|| Self::new(&pipeline.vocab, index, pipeline.model.merges()))
     }
 
     pub(crate) fn trace(&mut self, token: Id) -> &Trace {
-        let (text, token_text) = (self.vocab.str(token), self.vocab.token_text(token));
+        self.merge(self.vocab.str(token), self.vocab.token_text(token));
+        self.trace.reached = self.symbols.first().is_some_and(|symbol| symbol.id == token);
+        &self.trace
+    }
+
+    /// Where each of the tokens that BPE makes of `text` ends.
+    pub(crate) fn cuts(&mut self, text: &str) -> impl Iterator<Item = usize> {
+        self.merge(text, text.into());
+        std::iter::successors(self.symbols.first(), |symbol| self.symbols.get(symbol.next)).map(|symbol| symbol.end)
+    }
+
+    fn merge(&mut self, text: &str, token_text: TokenText) {
         self.split(text, token_text);
         self.trace.halves = None;
         self.queue.reset(self.symbols.len());
@@ -98,8 +124,6 @@ impl<'a> Tracer<'a> {
             self.offer(token_text, first.previous);
             self.offer(token_text, left);
         }
-        self.trace.reached = self.symbols.first().is_some_and(|symbol| symbol.id == token);
-        &self.trace
     }
 
     /// Starts with one symbol for each character, marked as continuing or ending a word if the token is.
@@ -135,7 +159,7 @@ impl<'a> Tracer<'a> {
         let pair = (first.id, second.id);
         let merge = match &mut self.rule {
             Rule::Ranks { by_pair, .. } => by_pair.get(&pair).copied(),
-            Rule::Scores { seen_pairs } => {
+            Rule::Scores { places, seen_pairs } => {
                 let text = token_text.slice(first.start..second.end);
                 let find = || self.index.get(self.vocab, text);
                 let id = if token_text.len() <= SHORT_BYTES || pair.0 == NO_TOKEN || pair.1 == NO_TOKEN {
@@ -147,7 +171,7 @@ impl<'a> Tracer<'a> {
                     *seen_pairs.entry(pair).or_insert_with(find)
                 };
                 id.filter(|&id| matches!(self.vocab.kind(id), Kind::Normal | Kind::Unused))
-                    .map(|id| (priority(self.vocab.score(id)), id))
+                    .map(|id| (places.map_or_else(|| priority(self.vocab.score(id)), |places| places[id as usize]), id))
             }
         };
         self.queue.set(left, merge.map(|(priority, _)| priority));
@@ -155,8 +179,15 @@ impl<'a> Tracer<'a> {
     }
 }
 
-/// A number that is lower for a higher score, and equal for 0 and -0.
+/// The ordinary tokens of a BPE tokenizer that merging never makes.
+pub(crate) fn unreached_tokens(pipeline: &Pipeline) -> Vec<Id> {
+    let index = Index::new(&pipeline.vocab);
+    let Some(mut tracer) = Tracer::of(pipeline, &index) else { return Vec::new() };
+    pipeline.vocab.ids_of(Kind::Normal).filter(|&id| !tracer.trace(id).reached).collect()
+}
+
+/// A number that is lower for a higher score. sentencepiece compares the bits, so 0 is higher than -0.
+#[inline]
 pub(crate) fn priority(score: f32) -> u32 {
-    let bits = (score + 0.0).to_bits();
-    if bits >> 31 == 1 { bits } else { !bits & (u32::MAX >> 1) }
+    if score.is_sign_negative() { score.to_bits() } else { i32::MAX as u32 - score.to_bits() }
 }

@@ -1,10 +1,12 @@
 //! The two ways to store BPE's order, scores and a merge list, each from the other.
 
 mod halves;
+mod ties;
 
 use std::cmp::Reverse;
 
 use self::halves::Halves;
+use self::ties::Rivals;
 use super::bpe::{Tracer, priority};
 use super::{Id, Index, Kind, Merge, Merges, Vocab};
 use crate::error::Result;
@@ -14,23 +16,47 @@ use crate::{limits, parallel};
 /// A longer one gets only the merge that can fire, which keeps the list linear in the vocabulary.
 const ALL_SPLITS_BYTES: usize = 128;
 
+/// A merge list that was made from scores.
+pub(crate) struct DerivedMerges {
+    pub(crate) list: Vec<Merge>,
+    /// Where scores tie in a way that no list can follow: a text that gets other ids, with `▁` for its spaces.
+    pub(crate) misread_text: Option<String>,
+}
+
 /// The merge list that joins tokens in the order of their scores.
-pub(crate) fn merges_from_scores(vocab: &Vocab, index: &Index) -> Result<Vec<Merge>> {
+pub(crate) fn merges_from_scores(vocab: &Vocab, index: &Index) -> Result<DerivedMerges> {
     let halves = Halves::new(vocab, vocab.ids_of(Kind::Normal));
     // sentencepiece breaks a tie to the left, so it extends the run that it has begun before it
     // begins another. Longer tokens first, and longer left halves first, have the same effect.
     let key = |id| (priority(vocab.score(id)), Reverse(vocab.text_len(id) as u32), id);
     let mut order: Vec<_> = vocab.ids_of(Kind::Normal).map(key).collect();
     order.sort();
-    let order: Vec<Id> = order.into_iter().map(|(_, _, id)| id).collect();
+    let mut order: Vec<Id> = order.into_iter().map(|(_, _, id)| id).collect();
+    let list = merges_in_order(vocab, index, &halves, &order)?;
 
+    let tied = ties::tied(vocab, &order);
+    if tied.is_empty() {
+        return Ok(DerivedMerges { list, misread_text: None });
+    }
+    let rivals = Rivals::new(vocab, index, &tied, &list);
+    let misread_text = rivals.misread_text(vocab, index, &order);
+    if misread_text.is_some() {
+        rivals.put_left_first(vocab, &mut order);
+        if rivals.misread_text(vocab, index, &order).is_none() {
+            return Ok(DerivedMerges { list: merges_in_order(vocab, index, &halves, &order)?, misread_text: None });
+        }
+    }
+    Ok(DerivedMerges { list, misread_text })
+}
+
+fn merges_in_order(vocab: &Vocab, index: &Index, halves: &Halves, order: &[Id]) -> Result<Vec<Merge>> {
     // Mistral has 1.8 merges for each token, and Gemma 2.3.
     let mut list = Vec::with_capacity(order.len() * 5 / 2);
     let take = |merges: Vec<Merge>| {
         list.extend(merges);
         limits::MERGES.check_so_far(list.len())
     };
-    parallel::in_blocks(order.len(), |block| merges_of(vocab, index, &halves, &order[block]), take)?;
+    parallel::in_blocks(order.len(), |block| merges_of(vocab, index, halves, &order[block]), take)?;
     Ok(list)
 }
 

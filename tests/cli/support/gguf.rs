@@ -281,6 +281,19 @@ impl Gguf {
         (gguf, table.into_iter().map(tensor).collect())
     }
 
+    /// Moves the token arrays of a parsed file out of `keys`, so that tokens can be added.
+    pub fn with_tokens(mut self) -> Self {
+        let number = |value: &Value| if let Value::Number(_, number) = value { *number } else { 0.0 };
+        let rows = self.items("tokens").iter().zip(self.items("scores")).zip(self.items("token_type"));
+        let token = |((text, score), kind): ((&Value, _), _)| match text {
+            Value::String(text) => Token { text: text.clone(), score: number(score) as f32, kind: number(kind) as i32 },
+            _ => panic!("a token is no string"),
+        };
+        self.tokens = rows.map(token).collect();
+        self.keys.retain(|(key, _)| ![".tokens", ".scores", ".token_type"].iter().any(|end| key.ends_with(end)));
+        self
+    }
+
     /// The value of `name`, or of `tokenizer.ggml.<name>`.
     pub fn get(&self, name: &str) -> Option<&Value> {
         self.keys.iter().find(|(key, _)| key.strip_prefix("tokenizer.ggml.").unwrap_or(key) == name)?.1.as_ref()

@@ -80,6 +80,16 @@ impl Folder {
         self.pipe(arguments, b"")
     }
 
+    /// Runs a line as the system's shell does, with the binary on the PATH.
+    pub fn shell(&self, line: &str) -> Run {
+        let mut command = Command::new(if cfg!(windows) { "cmd" } else { "/bin/sh" });
+        #[cfg(windows)]
+        std::os::windows::process::CommandExt::raw_arg(&mut command, format!("/C {line}"));
+        #[cfg(not(windows))]
+        command.args(["-c", line]);
+        Run::of(command.current_dir(self.0.path()).env("PATH", Path::new(BINARY).parent().unwrap()), b"")
+    }
+
     /// Runs with `input` on standard input.
     pub fn pipe(&self, arguments: &[&str], input: &[u8]) -> Run {
         Run::of(&mut self.command(arguments), input)
