@@ -115,7 +115,6 @@ impl Error {
         failure
     }
 
-    #[cfg(feature = "cli")]
     pub(crate) fn is_closed_pipe(&self) -> bool {
         self.0.is_closed_pipe
     }
@@ -133,7 +132,6 @@ impl Error {
     }
 
     /// Adds another way out.
-    #[cfg(feature = "engines")]
     pub(crate) fn or(mut self, remedy: &str) -> Self {
         self.0.remedy += &format!(", or {remedy}");
         self
@@ -150,7 +148,6 @@ impl Error {
         self
     }
 
-    #[cfg(feature = "engines")]
     pub(crate) fn lost_key(&self) -> Option<&'static str> {
         self.0.lost_key
     }
@@ -161,7 +158,6 @@ impl Error {
         if remedy.is_empty() { cause.clone() } else { format!("{cause}; {remedy}") }
     }
 
-    #[cfg(feature = "batch")]
     pub(crate) fn file(&self) -> Option<&str> {
         self.0.file.as_deref()
     }
@@ -171,7 +167,6 @@ impl Error {
     }
 
     /// Equal for errors that a report counts together.
-    #[cfg(feature = "cli")]
     pub(crate) fn topic(&self) -> &str {
         self.0.topic.unwrap_or(&self.0.cause)
     }

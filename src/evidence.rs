@@ -3,7 +3,8 @@
 use std::fmt;
 
 /// The reason to believe a setting or a repair. Where two disagree, the higher one wins.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Evidence {
     /// It follows from the architecture, from a likeness to another model, or from llama.cpp's default.

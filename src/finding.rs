@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use serde_json::{Value, json};
+use serde::{Serialize, Serializer};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::evidence::Evidence;
@@ -12,7 +12,7 @@ use crate::text::printable;
 const MOST_LISTED_IDS: usize = 100;
 
 /// Something that the input left open or had wrong, and what was done about it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Finding {
     code: Code,
     level: Level,
@@ -20,11 +20,18 @@ pub struct Finding {
     flag: Option<&'static str>,
     evidence: Option<Evidence>,
     key: Option<String>,
+    #[serde(serialize_with = "first_ids")]
     ids: Vec<u32>,
+    id_count: usize,
+}
+
+fn first_ids<S: Serializer>(ids: &[u32], out: S) -> Result<S::Ok, S::Error> {
+    out.collect_seq(ids.iter().take(MOST_LISTED_IDS))
 }
 
 /// Whether a [`Finding`] can change token ids.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Level {
     /// The format's default, or a repair whose result is certain.
@@ -34,10 +41,10 @@ pub enum Level {
 }
 
 macro_rules! codes {
-    ($($(#[$attribute:meta])* $variant:ident => $name:literal,)*) => {
+    ($($variant:ident => $name:literal,)*) => {
         /// The stable name of a finding. docs/findings.md explains each.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub(crate) enum Code { $($(#[$attribute])* $variant,)* }
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+        pub(crate) enum Code { $(#[serde(rename = $name)] $variant,)* }
 
         impl Code {
             #[cfg(test)]
@@ -64,11 +71,9 @@ codes! {
     EmbeddedJson => "embedded-json",
     EnginesDiffer => "engines-differ",
     FamilyRelabelled => "family-relabelled",
-    #[cfg_attr(not(feature = "engines"), expect(dead_code))]
     FaultRemains => "fault-remains",
     IdsMissing => "ids-missing",
     JsonRepaired => "json-repaired",
-    #[cfg_attr(not(feature = "engines"), expect(dead_code))]
     KeysMended => "keys-mended",
     LeadingSpace => "leading-space",
     LlamaCppDiffers => "llama-cpp-differs",
@@ -98,7 +103,6 @@ codes! {
     TemplateIsName => "template-is-name",
     TemplateNotRendered => "template-not-rendered",
     TokenRetired => "token-retired",
-    #[cfg_attr(not(feature = "engines"), expect(dead_code))]
     TokensLeftOut => "tokens-left-out",
     TokensRestored => "tokens-restored",
     TokensUnreachable => "tokens-unreachable",
@@ -148,7 +152,7 @@ impl Finding {
 
     pub(crate) fn new(level: Level, code: Code, message: impl AsRef<str>) -> Self {
         let message = printable(message.as_ref());
-        Self { code, level, message, flag: None, evidence: None, key: None, ids: Vec::new() }
+        Self { code, level, message, flag: None, evidence: None, key: None, ids: Vec::new(), id_count: 0 }
     }
 
     /// A repair, or a setting that the file left open. A guess is a warning, and anything surer a note.
@@ -178,7 +182,8 @@ impl Finding {
     }
 
     pub(crate) fn with_ids(self, ids: impl Into<Vec<u32>>) -> Self {
-        Self { ids: ids.into(), ..self }
+        let ids = ids.into();
+        Self { id_count: ids.len(), ids, ..self }
     }
 
     pub(crate) fn is(&self, code: Code) -> bool {
@@ -192,15 +197,6 @@ impl Finding {
 
     pub(crate) fn is_warning(&self) -> bool {
         self.level == Level::Warning
-    }
-
-    /// The form that every JSON report uses.
-    pub(crate) fn to_json(&self) -> Value {
-        json!({
-            "code": self.code(), "level": self.level.to_string(), "message": self.message, "flag": self.flag,
-            "evidence": self.evidence.map(|evidence| evidence.to_string()), "key": self.key,
-            "ids": self.ids[..self.ids.len().min(MOST_LISTED_IDS)], "id_count": self.ids.len(),
-        })
     }
 }
 

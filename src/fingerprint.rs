@@ -4,6 +4,7 @@
 use sha2::{Digest, Sha256};
 
 use crate::format::Reading;
+use crate::format::tokenizer_json::StoredJson;
 use crate::tokenizer::{Family, Id, Kind, Model, Normalizer, PieceVariant, Role, Splitter, longest_match};
 
 /// Feeds the hash in large pieces, which is several times faster than field by field.
@@ -77,10 +78,10 @@ pub(crate) fn fingerprint(reading: &Reading) -> String {
 fn text_handling(recipe: &mut Recipe, reading: &Reading) {
     let pipeline = &reading.pipeline;
     // A file that spells its steps out is hashed by that spelling, and then its patterns are left out here.
-    let spelled: Vec<String> = reading.extras.iter().filter_map(|extra| extra.fingerprint_text()).collect();
+    let spelled = reading.origin.json().map(StoredJson::fingerprint_text);
     match (pipeline.piece_rules(), pipeline.family()) {
         (Some(rules), _) => {
-            let is_metaspace = spelled.is_empty() && pipeline.has_metaspace_prefix();
+            let is_metaspace = spelled.is_none() && pipeline.has_metaspace_prefix();
             recipe.flags(&[
                 pipeline.has_byte_fallback(),
                 rules.add_dummy_prefix,
@@ -96,7 +97,7 @@ fn text_handling(recipe: &mut Recipe, reading: &Reading) {
             }
         }
         (_, Family::WordPiece) => recipe.flags(&[pipeline.lowercases(), pipeline.strips_accents()]),
-        _ if !spelled.is_empty() || matches!(pipeline.splitter[..], [Splitter::Unknown { .. }]) => {}
+        _ if spelled.is_some() || matches!(pipeline.splitter[..], [Splitter::Unknown { .. }]) => {}
         (_, Family::ByteLevelBpe) => {
             let is_nfkc = pipeline.normalizer.contains(&Normalizer::Nfkc);
             recipe.flags(&[pipeline.composes_unicode(), pipeline.has_prefix_space(), pipeline.lowercases(), is_nfkc]);

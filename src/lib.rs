@@ -27,60 +27,51 @@
 
 // The way through, which docs/architecture.md describes:
 //
-//   source ──▶ format (read) ──▶ restore ──▶ [prune] ──▶ format (write) ──▶ output
-//
-// `tokenizer` has the type that they pass along. `input` and `output` wire up the two halves.
+//   io ──▶ format (read) ──▶ restore ──▶ ops ──▶ format (write) ──▶ io
 
 #![warn(unreachable_pub)]
+// Features leave whole modules out, so a build without the command has items that only those modules use.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports, unreachable_pub))]
 
-mod api;
-#[cfg(feature = "engines")]
+// The core, from the lowest layer up. It also builds for WebAssembly.
+mod tokenizer;
+
+mod known;
+
+mod format;
+
 mod engine;
+
+mod restore;
+
+mod ops;
+
+// What every layer shares.
 mod error;
 mod evidence;
 mod finding;
 mod fingerprint;
-mod format;
-mod input;
-mod known;
 mod limits;
-#[cfg(feature = "engines")]
-mod llama_cpp;
-mod ops;
 mod options;
-mod output;
 mod parallel;
-mod restore;
-mod source;
-mod template;
+mod report;
 mod text;
-mod tokenizer;
+
+#[cfg(not(target_family = "wasm"))]
+mod io;
+
+#[cfg(not(target_family = "wasm"))]
+mod api;
 
 #[cfg(feature = "cli")]
 mod cli;
 
-pub use api::Tokenizer;
-#[cfg(feature = "engines")]
-pub use api::{check, fix};
+#[cfg(not(target_family = "wasm"))]
+pub use api::*;
 #[cfg(feature = "cli")]
 pub use cli::run_command;
 pub use error::{Error, ErrorKind};
 pub use evidence::Evidence;
 pub use finding::{Finding, Level};
 pub use format::Format;
-#[cfg(feature = "engines")]
-pub use ops::{
-    cancel::Cancel,
-    check::{CheckOptions, Checked, Fault},
-    compare::{CompareOptions, Comparison, DecodedExample, Example},
-    count::{CountOptions, Counts, FileCount},
-    encode::Encoder,
-    fix::{Change, FixOptions, Fixed},
-    prune::{PruneOptions, Pruned},
-};
 pub use options::{Library, ModelType, Options};
-#[cfg(feature = "batch")]
-pub use {
-    api::batch,
-    ops::batch::{BatchOptions, BatchRow, BatchStatus},
-};

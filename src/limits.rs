@@ -19,11 +19,8 @@ pub(crate) const KEYS: Limit = Limit { max: 1 << 21, what: "keys" };
 pub(crate) const KEY_BYTES: Limit = Limit { max: 65_535, what: "bytes in a key's name" };
 pub(crate) const ARRAY_DEPTH: Limit = Limit { max: 16, what: "levels of nested arrays" };
 pub(crate) const ARRAY_ITEMS: Limit = Limit { max: 1 << 24, what: "items in one array" };
-#[cfg(feature = "engines")]
 pub(crate) const TENSORS: Limit = Limit { max: 1 << 20, what: "tensors" };
-#[cfg(feature = "engines")]
 pub(crate) const TENSOR_DIMENSIONS: Limit = Limit { max: 8, what: "dimensions in a tensor" };
-#[cfg(feature = "engines")]
 pub(crate) const ALIGNMENT: Limit = Limit { max: MIB, what: "bytes of alignment" };
 pub(crate) const TOKENS: Limit = Limit { max: 1 << 22, what: "tokens" };
 /// Each gap is filled, so a few bytes of input could otherwise ask for a huge output.
@@ -36,20 +33,16 @@ pub(crate) const SPEC_BYTES: Limit = Limit { max: 4 * MIB, what: "bytes in one S
 pub(crate) const SETTINGS_BYTES: Limit = Limit { max: 8 * MIB, what: "bytes of JSON settings" };
 /// A chat template that is rendered, and any one value that it makes.
 pub(crate) const TEMPLATE_BYTES: Limit = Limit { max: MIB / 4, what: "bytes in a template or one of its values" };
-#[cfg(feature = "engines")]
 pub(crate) const TEMPLATES: Limit = Limit { max: 32, what: "chat templates" };
 pub(crate) const TEMPLATE_TAG_PARTS: Limit = Limit { max: 4096, what: "words and signs in one tag" };
 pub(crate) const TEMPLATE_DEPTH: Limit = Limit { max: 32, what: "levels of nested values" };
 pub(crate) const TEMPLATE_STEPS: Limit = Limit { max: 500_000, what: "steps" };
 pub(crate) const TEMPLATE_WORK: Limit = Limit { max: 32 * MIB, what: "bytes of values in all" };
 /// The Hub lists a thousand files on a page.
-#[cfg(feature = "remote")]
 pub(crate) const LISTING_PAGES: Limit = Limit { max: 1000, what: "pages in its listing" };
 /// An engine needs some hundred bytes of memory for each byte of the line that it encodes.
-#[cfg(feature = "engines")]
 pub(crate) const LINE_BYTES: Limit = Limit { max: MIB, what: "bytes in one line" };
 /// A record is held whole, and is then encoded in windows.
-#[cfg(feature = "engines")]
 pub(crate) const RECORD_BYTES: Limit = Limit { max: 64 * MIB, what: "bytes in one record" };
 
 impl Limit {

@@ -2,7 +2,11 @@
 
 use std::str::FromStr;
 
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
 use crate::error::Error;
+use crate::text::shell_word;
 
 /// Settings that override what the input says, or decide what it leaves open.
 ///
@@ -12,7 +16,8 @@ use crate::error::Error;
 /// let tokenizer = gguf2spm::Tokenizer::open_with("testdata/llama.gguf", &options)?;
 /// # Ok::<(), gguf2spm::Error>(())
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Options {
     /// Keep the `[PAD…]` tokens that fill a GGUF's vocabulary up to the size of the model.
@@ -41,13 +46,33 @@ pub struct Options {
     pub force: bool,
     /// Copy what is needed of a file into memory, and do not map it. That is a little slower, and
     /// afterwards the file may change or shrink.
+    #[serde(skip)]
     pub in_memory: bool,
     /// Leave as llama.cpp has it whatever only a guess would change. `check`, `fix` and `prune` read a model so.
+    #[serde(skip)]
     pub(crate) skips_guesses: bool,
 }
 
+impl Options {
+    /// The overrides that take a value and have one, as the flags of a command. A field's name is its flag's.
+    pub(crate) fn flags(&self) -> Vec<String> {
+        let [own, unset] = [self, &Self::default()].map(crate::report::json);
+        let flag = |(name, value): (&String, &Value)| {
+            let value = value.as_str().map_or_else(|| value.to_string(), |text| shell_word(text, "NAME"));
+            format!("--{} {value}", name.replace('_', "-"))
+        };
+        own.as_object()
+            .into_iter()
+            .flatten()
+            .filter(|&(name, value)| unset[name].is_null() && !value.is_null())
+            .map(flag)
+            .collect()
+    }
+}
+
 /// A SentencePiece algorithm. It parses from `bpe`, `unigram` or `char`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase", try_from = "String")]
 #[non_exhaustive]
 pub enum ModelType {
     /// Byte-pair encoding.
@@ -59,7 +84,8 @@ pub enum ModelType {
 }
 
 /// A library that turns text into ids. It parses from `sentencepiece` or `tokenizers`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Library {
     /// It spells special tokens in a text out, and decodes their ids to nothing.
@@ -85,6 +111,14 @@ impl FromStr for Library {
     fn from_str(name: &str) -> Result<Self, Error> {
         let known = Self::ALL.into_iter().find(|library| name.eq_ignore_ascii_case(library.name()));
         known.ok_or_else(|| Error::unsupported(format!("unknown engine {name:?}"), "use sentencepiece or tokenizers"))
+    }
+}
+
+impl TryFrom<String> for ModelType {
+    type Error = Error;
+
+    fn try_from(name: String) -> Result<Self, Error> {
+        name.parse()
     }
 }
 

@@ -1,4 +1,4 @@
-//! Threads: a second one for the long passes over a large vocabulary, and all cores for encoding.
+//! A second thread for the long passes over a large vocabulary. Where none can start, the caller does the work alone.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -62,29 +62,6 @@ pub(crate) fn in_blocks<T: Send, E>(
             }
         })
     })
-}
-
-/// Runs a job that uses rayon, which by itself panics if its threads cannot start.
-///
-/// A forked process, such as a worker of Python's multiprocessing, inherits rayon's global pool without its
-/// threads and would wait for them forever, so it gets a pool for each job.
-#[cfg(feature = "engines")]
-pub(crate) fn on_all_cores<T: Send>(job: impl FnOnce() -> crate::error::Result<T> + Send) -> crate::error::Result<T> {
-    use std::error::Error as _;
-    use std::sync::OnceLock;
-
-    use rayon::ThreadPoolBuilder;
-
-    static FIRST_PROCESS: OnceLock<u32> = OnceLock::new();
-    static HAS_GLOBAL_POOL: OnceLock<bool> = OnceLock::new();
-    // An error without a source only says that the pool was started before.
-    let start = || ThreadPoolBuilder::new().build_global().err().is_none_or(|error| error.source().is_none());
-    let is_first = *FIRST_PROCESS.get_or_init(std::process::id) == std::process::id();
-    if is_first && (rayon::current_thread_index().is_some() || *HAS_GLOBAL_POOL.get_or_init(start)) {
-        return job();
-    }
-    let failure = |error| crate::Error::io(format!("cannot start threads: {error}"), MORE_RESOURCES);
-    ThreadPoolBuilder::new().build().map_err(failure)?.install(job)
 }
 
 #[cfg(test)]

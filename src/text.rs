@@ -55,6 +55,24 @@ pub(crate) fn without_bom(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
 }
 
+/// `text` as one word of a command that a user will paste into a shell.
+/// `placeholder` stands for a text that cannot be quoted.
+pub(crate) fn shell_word(text: &str, placeholder: &str) -> String {
+    let text = if text.starts_with('-') { format!("./{text}") } else { text.to_owned() };
+    let plain = if cfg!(windows) { r"._-/:+\" } else { "._-/:@+," };
+    if text.chars().all(|c| c.is_alphanumeric() || plain.contains(c)) {
+        text
+    } else if !cfg!(windows) {
+        format!("'{}'", text.replace('\'', r"'\''"))
+    } else if text.contains(['"', '“', '”', '„', '$', '`', '%']) {
+        // cmd.exe knows only double quotes, inside which either it or PowerShell still acts on these.
+        placeholder.to_owned()
+    } else {
+        // A backslash before the closing quote would escape it.
+        format!("\"{text}{}\"", if text.ends_with('\\') { "." } else { "" })
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypedDict
 
 from . import _native
 from ._shared import Input, Overrides, each_text, warn
@@ -14,9 +14,77 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
+class Side(TypedDict):
+    input: str
+    library: str
+    repairs: list[str]
+
+
+class TokenContrast(TypedDict):
+    id: int
+    a: str | None
+    b: str | None
+    scores: list[float] | None
+
+
+class Tokens(TypedDict):
+    different: int
+    first: list[TokenContrast]
+
+
+class Contrast(TypedDict):
+    name: str
+    a: object
+    b: object
+    counted: bool
+
+
+class Example(TypedDict):
+    text: str
+    a: list[int]
+    b: list[int]
+
+
+class Texts(TypedDict):
+    tried: int
+    different: int
+    not_counted: dict[str, int]
+    shortest: Example | None
+
+
+class DecodedExample(TypedDict):
+    text: str
+    ids: list[int]
+    a: str | None
+    b: str | None
+
+
+class Decoded(TypedDict):
+    different: int
+    shortest: DecodedExample | None
+
+
+class Blocks(TypedDict):
+    tried: int
+    different: int
+
+
+class Comparison(TypedDict):
+    same: bool
+    a: Side
+    b: Side
+    tokens: Tokens
+    special_ids: list[Contrast]
+    settings: list[Contrast]
+    texts: Texts
+    decoded: Decoded
+    blocks: Blocks | None
+    chat_templates: list[Contrast]
+
+
 def compare(
     a: Input | Tokenizer, b: Input | Tokenizer, *, texts: Iterable[str] = (), **overrides: Unpack[Overrides]
-) -> dict[str, Any]:
+) -> Comparison:
     """Returns what `gguf2spm compare --json` prints. Its "same" is the answer.
 
     `texts` are tried beside the built-in ones. The overrides apply to `a`, except for `strict`,
@@ -27,5 +95,5 @@ def compare(
     text, doubts = _native.compare(*sides, list(each_text(texts, "texts")), strict)
     for side, its_doubts in zip(sides, doubts):
         warn(side, its_doubts)
-    report: dict[str, Any] = json.loads(text)
+    report: Comparison = json.loads(text)
     return report

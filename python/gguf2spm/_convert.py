@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from ._inspection import Inspection
 from ._shared import Format, Input, Overrides, Path, open_native, warn
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ def convert(input: Input, output: Path, to: Format | None = None, **overrides: U
     warn(tokenizer, tokenizer.save(output, to))
 
 
-def inspect(input: Input, **overrides: Unpack[Overrides]) -> dict[str, Any]:
+def inspect(input: Input, **overrides: Unpack[Overrides]) -> Inspection:
     """Returns what `gguf2spm inspect --json` prints. Warnings are among its findings and are not issued."""
-    report: dict[str, Any] = json.loads(open_native(input, overrides).inspect())
+    report: Inspection = json.loads(open_native(input, overrides).inspect())
     return report

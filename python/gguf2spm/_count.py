@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal, TypedDict
 
 from . import _native
 from ._shared import Input, Overrides, Path, warn
@@ -15,6 +15,18 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
+class FileCount(TypedDict):
+    file: str
+    tokens: int
+    texts: int
+    bytes: int
+
+
+class Counts(TypedDict):
+    files: list[FileCount]
+    total: int
+
+
 def count(
     input: Input | Tokenizer,
     files: Path | Iterable[Path],
@@ -22,7 +34,7 @@ def count(
     jsonl: str | None = None,
     engine: Literal["sentencepiece", "tokenizers"] | None = None,
     **overrides: Unpack[Overrides],
-) -> dict[str, Any]:
+) -> Counts:
     """Returns what `gguf2spm count --json` prints: the tokens of each of the "files", and their "total".
 
     Each UTF-8 file is one text, line breaks included. With `jsonl`, that field of each record is a
@@ -38,5 +50,5 @@ def count(
     library = engine or (input._engine if isinstance(input, Tokenizer) else None)
     text, doubts = _native.count(tokenizer, listed, jsonl, library)
     warn(tokenizer, doubts)
-    report: dict[str, Any] = json.loads(text)
+    report: Counts = json.loads(text)
     return report

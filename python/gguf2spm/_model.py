@@ -6,7 +6,7 @@ import json
 from typing import TYPE_CHECKING, Literal, TypedDict
 
 from . import _native
-from ._shared import Overrides, Path, complete, warn
+from ._shared import Finding, Overrides, Path, as_json, warn
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -24,17 +24,6 @@ class Fault(TypedDict):
     message: str
     example: Example | None
     fix: str | None
-
-
-class Finding(TypedDict):
-    code: str
-    level: str
-    message: str
-    flag: str | None
-    evidence: Literal["given", "proven", "stated", "known", "guessed"] | None
-    key: str | None
-    ids: list[int]
-    id_count: int
 
 
 class Checked(TypedDict):
@@ -73,7 +62,7 @@ def check(model: Path, *, against: Path | None = None, **overrides: Unpack[Overr
     >>> check("testdata/gpt2.gguf", against="testdata/gpt2.json")["sound"]
     True
     """
-    text, doubts = _native.check(model, against, complete(overrides))
+    text, doubts = _native.check(model, against, as_json(overrides))
     report: Checked = json.loads(text)
     warn(report["input"], doubts)
     return report
@@ -98,7 +87,7 @@ def fix(
     error, unless `partial` is set.
     """
     token = None if eos is None else str(eos)
-    text, doubts = _native.fix(model, output, original, chat_template, token, partial, complete(overrides))
+    text, doubts = _native.fix(model, output, original, chat_template, token, partial, as_json(overrides))
     report: Fixed = json.loads(text)
     warn(report["input"], doubts)
     return report

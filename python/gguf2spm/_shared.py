@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import warnings
 from collections.abc import Iterable, Iterator
 from os import PathLike
@@ -21,6 +22,20 @@ class ConversionWarning(UserWarning):
     code: str
 
 
+Evidence = Literal["given", "proven", "stated", "known", "guessed"]
+
+
+class Finding(TypedDict):
+    code: str
+    level: Literal["note", "warning"]
+    message: str
+    flag: str | None
+    evidence: Evidence | None
+    key: str | None
+    ids: list[int]
+    id_count: int
+
+
 class Overrides(TypedDict, total=False):
     keep_padding: bool
     add_dummy_prefix: bool | None
@@ -35,32 +50,19 @@ class Overrides(TypedDict, total=False):
     force: bool
 
 
-_DEFAULTS: Overrides = {
-    "keep_padding": False,
-    "add_dummy_prefix": None,
-    "remove_extra_whitespaces": None,
-    "legacy": None,
-    "model_type": None,
-    "pre": None,
-    "tokenizer_class": None,
-    "approximate": False,
-    "tekken_version": None,
-    "strict": False,
-    "force": False,
-}
-
-
-def complete(overrides: Overrides) -> Overrides:
+def as_json(overrides: Overrides) -> str:
+    """The overrides in the form that the native module takes."""
+    known = Overrides.__annotations__
     for name in overrides:
-        if name not in _DEFAULTS:
-            raise TypeError(f"unexpected keyword argument {name!r}; the overrides are {', '.join(_DEFAULTS)}")
-    return {**_DEFAULTS, **overrides}
+        if name not in known:
+            raise TypeError(f"unexpected keyword argument {name!r}; the overrides are {', '.join(known)}")
+    return json.dumps(overrides)
 
 
 def open_native(input: Input, overrides: Overrides) -> _native.Tokenizer:
     if isinstance(input, (bytes, bytearray, memoryview)):
-        return _native.Tokenizer.from_bytes(bytes(input), complete(overrides))
-    return _native.Tokenizer.open(input, complete(overrides))
+        return _native.Tokenizer.from_bytes(bytes(input), as_json(overrides))
+    return _native.Tokenizer.open(input, as_json(overrides))
 
 
 def each_text(texts: Iterable[str], argument: str) -> Iterator[str]:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Literal, SupportsIndex
+from typing import TYPE_CHECKING, Literal, SupportsIndex
 
 from . import _native
+from ._inspection import Inspection
 from ._shared import Format, Input, Overrides, Path, each_text, open_native, warn
 
 if TYPE_CHECKING:
@@ -58,9 +59,9 @@ class Tokenizer:
         """Writes the file or folder `output`, as `convert` does."""
         warn(self._native, self._native.save(output, to))
 
-    def inspect(self) -> dict[str, Any]:
+    def inspect(self) -> Inspection:
         """Returns what `gguf2spm inspect --json` prints."""
-        report: dict[str, Any] = json.loads(self._native.inspect())
+        report: Inspection = json.loads(self._native.inspect())
         return report
 
     def _encoder(self) -> _native.Encoder:

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use gguf2spm::{ErrorKind, Finding, Level, Options};
-use pyo3::exceptions::{PyException, PyFileNotFoundError};
+use pyo3::exceptions::{PyException, PyFileNotFoundError, PyTypeError};
 use pyo3::prelude::*;
 
 /// `errno.ENOENT`, which is the same on every platform.
@@ -18,7 +18,7 @@ pub(crate) fn raise(error: gguf2spm::Error) -> PyErr {
     }
 }
 
-/// A format, a model type or an engine by its name.
+/// A format or an engine by its name.
 pub(crate) fn parse<T: FromStr<Err = gguf2spm::Error>>(name: Option<&str>) -> PyResult<Option<T>> {
     name.map(str::parse).transpose().map_err(raise)
 }
@@ -31,37 +31,19 @@ pub(crate) fn warnings(findings: &[Finding]) -> Warnings {
     warnings.map(|finding| (finding.code().to_owned(), finding.to_string())).collect()
 }
 
-/// The keyword arguments, with the defaults filled in.
+/// The keyword arguments as a JSON object, whose names are the fields of [`Options`].
 #[derive(FromPyObject)]
-#[pyo3(from_item_all)]
-pub(crate) struct Overrides {
-    keep_padding: bool,
-    add_dummy_prefix: Option<bool>,
-    remove_extra_whitespaces: Option<bool>,
-    legacy: Option<bool>,
-    model_type: Option<String>,
-    pre: Option<String>,
-    tokenizer_class: Option<String>,
-    approximate: bool,
-    tekken_version: Option<String>,
-    strict: bool,
-    force: bool,
-}
+pub(crate) struct Overrides(String);
 
 impl Overrides {
     pub(crate) fn into_options(self) -> PyResult<Options> {
-        let mut options = Options::default();
-        options.keep_padding = self.keep_padding;
-        options.add_dummy_prefix = self.add_dummy_prefix;
-        options.remove_extra_whitespaces = self.remove_extra_whitespaces;
-        options.legacy = self.legacy;
-        options.model_type = parse(self.model_type.as_deref())?;
-        options.pre = self.pre;
-        options.tokenizer_class = self.tokenizer_class;
-        options.approximate = self.approximate;
-        options.tekken_version = self.tekken_version;
-        options.strict = self.strict;
-        options.force = self.force;
+        let parsed = serde_json::from_str(&self.0).and_then(serde_json::from_value);
+        let mut options: Options = parsed.map_err(|error| match error.to_string() {
+            message if message.starts_with("invalid type") => {
+                PyTypeError::new_err(format!("an override has an {message}"))
+            }
+            message => Error::new_err(message),
+        })?;
         // A mapped file that shrinks would end the interpreter.
         options.in_memory = true;
         Ok(options)

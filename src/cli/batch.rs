@@ -12,12 +12,13 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use super::console::{Console, STDOUT_FAILED, ignore_closed_pipe, print};
 use super::destination::is_stdout;
 use super::overrides::{Common, format_parser};
+use super::tally::{Causes, Tally};
 use super::{FAILURE, SUCCESS, Usage};
-use crate::finding::Finding;
-use crate::format::Format;
-use crate::ops::batch::{BatchOptions, BatchRow, BatchStatus, Causes, Tally, Zoo};
-use crate::source::Location;
+use crate::Finding;
+use crate::Format;
+use crate::api::support::{Batch, Location};
 use crate::text::{counted, grouped, printable};
+use crate::{BatchOptions, BatchRow, BatchStatus};
 
 /// How many models a kind of warning is spelled out for, and how many causes a row of the table gets.
 const SHOWN: usize = 10;
@@ -69,8 +70,8 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
         report: args.report.filter(|_| !reports_to_stdout),
         ..BatchOptions::default()
     };
-    let zoo = Zoo::discover(&args.sources.iter().map(|source| Location::from_argument(source)).collect::<Vec<_>>());
-    for source in &zoo.empty_sources {
+    let zoo = Batch::discover(&args.sources.iter().map(|source| Location::from_argument(source)).collect::<Vec<_>>());
+    for source in zoo.empty_sources() {
         Console::warning(format!(
             "{source}: no models were found in it; check that it holds or lists .gguf files, or is a tokenizer folder"
         ));
@@ -80,7 +81,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
     } else {
         args.dry_run.then_some(plan_line as fn(&_) -> _)
     };
-    let (mut watch, mut streamed) = (Watch::new(args.common.console, zoo.models.len()), Ok(()));
+    let (mut watch, mut streamed) = (Watch::new(args.common.console, zoo.models().len()), Ok(()));
     let replaced_report = zoo.convert(&args.output, &options, |row| {
         // A failure of standard output does not stop the conversions.
         if let (Some(line), Ok(())) = (line, &streamed) {
@@ -115,7 +116,7 @@ fn plan_line(row: &BatchRow) -> String {
 
 fn describe(row: &BatchRow) -> String {
     let outputs: Vec<_> = row.outputs.iter().map(|path| path.to_string_lossy()).collect();
-    match row.cause() {
+    match &row.cause {
         Some(cause) => format!("{}: {cause}", row.label()),
         None => format!("{} -> {}", row.label(), outputs.join(", ")),
     }

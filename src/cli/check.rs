@@ -2,19 +2,16 @@
 
 use std::ffi::OsString;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::compare::TROUBLE;
 use super::console::{self, Console};
 use super::overrides::Overrides;
 use super::{SUCCESS, check_one_stdin};
-use crate::error::{Error, ErrorKind};
-use crate::ops::batch::Zoo;
-use crate::ops::cancel::Cancel;
-use crate::ops::check::{Cause, Checked, Fault, Goal, Remedy, check};
-use crate::source::Location;
-use crate::source::ollama::Manifest;
+use crate::api::support::{Batch, Cause, CheckedRow, Checks, Location, Remedy, Status, check_each};
+use crate::report::json;
 use crate::text::{counted, printable};
+use crate::{CheckOptions, Checked, Fault};
 
 const FAULTY: u8 = 1;
 
@@ -47,71 +44,43 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args) -> anyhow::Result<u8> {
     check_one_stdin(args.models.iter().chain(&args.against).map(OsString::as_os_str))?;
-    let original = args.against.as_deref().map(|original| args.overrides.open(original)).transpose()?;
-    let (overrides, cancel) = (args.overrides.options(), Cancel::default());
-    let goal = Goal::new(original.as_ref(), &overrides, &cancel);
+    let against = args.against.as_ref().map(Into::into);
+    let options = CheckOptions { against, overrides: args.overrides.options(), ..CheckOptions::default() };
+    let checks = Checks::new(&options, Location::from_argument)?;
     let sources: Vec<Location> = args.models.iter().map(|model| Location::from_argument(model)).collect();
-    let zoo = (sources != [Location::Stdin]).then(|| Zoo::discover(&sources));
-    match (&sources[..], zoo) {
-        (_, Some(zoo)) if sources.len() > 1 || zoo.models.len() != 1 || zoo.models[0].location != sources[0] => {
-            several(&args, zoo, goal)
-        }
-        _ => {
-            let checked = check(&sources[0], goal)?;
-            args.console
-                .findings(original.as_ref().map_or(checked.name(), |original| &original.name), checked.findings());
-            let report = if args.json { checked.to_json() } else { in_full(&checked) };
-            console::ignore_closed_pipe(console::print(report))?;
-            Ok(if checked.is_sound() { SUCCESS } else { FAULTY })
-        }
+    let batch = (sources != [Location::Stdin]).then(|| Batch::discover(&sources));
+    if let Some(batch) = batch.filter(|batch| sources.len() > 1 || !batch.models().eq(&sources)) {
+        return several(&args, check_each(batch, &checks));
     }
+    let checked = checks.run(&sources[0])?;
+    args.console.findings(checks.original().unwrap_or(checked.name()), checked.findings());
+    let report = if args.json { checked.to_json() } else { in_full(&checked) };
+    console::ignore_closed_pipe(console::print(report))?;
+    Ok(if checked.is_sound() { SUCCESS } else { FAULTY })
 }
 
-/// One model that cannot be read does not stop the others. A file without a tokenizer is skipped.
-fn several(args: &Args, zoo: Zoo, goal: Goal) -> anyhow::Result<u8> {
-    let empty = |source| (source, None, Err(Error::invalid("no model was found in it", "check the path")));
-    let models = zoo.models.into_iter().map(|model| (model.location, model.alias, model.folder.map(drop)));
-    let mut counts = [("sound", 0), ("faulty", 0), ("failed", 0), ("skipped", 0)];
-    for (location, alias, readable) in models.chain(zoo.empty_sources.into_iter().map(empty)) {
-        let (status, detail, mut row) = match readable.and_then(|()| check(&location, goal)) {
-            Ok(checked) => {
-                if args.against.is_none() {
-                    args.console.findings(checked.name(), checked.findings());
-                }
-                let faults = checked
-                    .faults()
-                    .iter()
-                    .map(|fault| format!("{} [{}]", fault.key().unwrap_or("the file"), fault.code()));
-                (usize::from(!checked.is_sound()), faults.collect::<Vec<_>>().join(", "), checked.row())
-            }
-            Err(error) => {
-                // Ollama's safetensors models are named by their manifests, and llama.cpp does not run them.
-                let is_safetensors =
-                    alias.is_some() && error.kind() == ErrorKind::Unsupported && is_manifest(&location);
-                let status = if error.kind() == ErrorKind::NoTokenizer || is_safetensors { 3 } else { 2 };
-                let row = json!({
-                    "input": location.to_string(), "status": counts[status].0, "sound": null, "faults": [],
-                    "not_counted": [], "texts_tried": 0, "findings": [], "error": error.message(),
-                });
-                (status, error.message(), row)
-            }
-        };
-        counts[status].1 += 1;
-        row["name"] = json!(alias);
-        let name = alias.unwrap_or_else(|| location.to_string());
-        let line = format!("{:<8}{name}{}{detail}", counts[status].0, if detail.is_empty() { "" } else { ": " });
-        console::ignore_closed_pipe(console::print(if args.json { row.to_string() } else { printable(&line) }))?;
+/// A line for each model, and then their totals.
+fn several(args: &Args, rows: impl Iterator<Item = CheckedRow>) -> anyhow::Result<u8> {
+    let mut counts = [Status::Sound, Status::Faulty, Status::Failed, Status::Skipped].map(|status| (status, 0));
+    let word = |status: Status| json(&status).as_str().unwrap_or_default().to_owned();
+    for row in rows {
+        let checked = &row.checked;
+        counts.iter_mut().for_each(|(status, count)| *count += usize::from(*status == checked.status));
+        if args.against.is_none() {
+            args.console.findings(checked.name(), checked.findings());
+        }
+        let faults = checked.faults().iter().map(|it| format!("{} [{}]", it.key().unwrap_or("the file"), it.code()));
+        let detail = faults.chain(checked.error.clone()).collect::<Vec<_>>().join(", ");
+        let name = row.name.as_deref().unwrap_or(checked.name());
+        let line = format!("{:<8}{name}{}{detail}", word(checked.status), if detail.is_empty() { "" } else { ": " });
+        console::ignore_closed_pipe(console::print(if args.json { json(&row).to_string() } else { printable(&line) }))?;
     }
-    args.console.summary(counts.map(|(status, count)| format!("{count} {status}")).join(", "));
+    args.console.summary(counts.map(|(status, count)| format!("{count} {}", word(status))).join(", "));
     Ok(match counts.map(|(_, count)| count) {
         [sound, 0, 0, _] if sound > 0 => SUCCESS,
         [_, faulty, 0, _] if faulty > 0 => FAULTY,
         _ => TROUBLE,
     })
-}
-
-fn is_manifest(location: &Location) -> bool {
-    matches!(location, Location::Path(path) if Manifest::at(path).is_some())
 }
 
 fn in_full(checked: &Checked) -> String {
@@ -139,7 +108,7 @@ fn in_full(checked: &Checked) -> String {
 
 fn shown(label: &str, fault: &Fault) -> Vec<String> {
     let mut lines = vec![format!("{label}: {fault} [{}]", fault.code())];
-    if let Some((example, tokens)) = &fault.example {
+    if let Some((example, tokens)) = fault.example.as_ref().map(|shown| (&shown.example, &shown.tokens)) {
         lines.push(format!("  text:      {}", Value::from(&*example.text)));
         let sides = ["llama.cpp:", "expected: "].into_iter().zip(&example.ids).zip(tokens);
         lines.extend(sides.map(|((side, ids), tokens)| format!("  {side} {ids:?} {tokens}").trim_end().to_owned()));

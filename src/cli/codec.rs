@@ -1,18 +1,12 @@
 //! What `encode` and `decode` share: an engine, and one answer for each line.
 
 use std::ffi::OsString;
-use std::path::Path;
-
-use rayon::prelude::*;
 
 use super::Usage;
 use super::console::print;
 use super::overrides::{Common, parsed};
-use crate::error::Result;
-use crate::ops::encode::Encoder;
-use crate::options::Library;
-use crate::parallel::on_all_cores;
-use crate::source::Lines;
+use crate::api::support::answer_lines;
+use crate::{Encoder, Error, Library};
 
 #[derive(clap::Args)]
 pub(super) struct CodecArgs {
@@ -38,40 +32,20 @@ impl Codec {
             );
         }
         let input = args.common.open(argument)?;
-        let encoder = Encoder::new(&input, args.engine)?;
-        args.common.console.findings(&input.name, encoder.findings());
-        Ok(Self { name: input.name, encoder })
+        let encoder = input.encoder(args.engine)?;
+        args.common.console.findings(input.name(), encoder.findings());
+        Ok(Self { name: input.name().to_owned(), encoder })
     }
 
     /// Prints the answer to `argument`, or without one to each line of standard input.
-    /// Lines that arrive together are answered on all cores.
     pub(super) fn answer(
         &self,
         argument: Option<&str>,
-        answer: impl Fn(&str) -> Result<String> + Sync,
+        answer: impl Fn(&str) -> Result<String, Error> + Sync,
     ) -> anyhow::Result<()> {
         if let Some(text) = argument {
             return print(answer(text).map_err(|error| error.in_file(&self.name))?);
         }
-        let mut lines = Lines::open(Path::new("-"))?;
-        loop {
-            let (chunk, mut outcome) = lines.arrived();
-            let answers: Vec<_> = on_all_cores(|| Ok(chunk.lines.par_iter().map(|line| answer(line)).collect()))?;
-            let mut printed = Vec::new();
-            for (at, answer) in answers.into_iter().enumerate() {
-                match answer {
-                    Ok(text) => printed.push(text),
-                    Err(error) => {
-                        outcome = Err(error.in_file(chunk.place(at)));
-                        break;
-                    }
-                }
-            }
-            if printed.is_empty() {
-                return Ok(outcome?);
-            }
-            print(printed.join("\n"))?;
-            outcome?;
-        }
+        answer_lines(answer, |answers| print(answers.join("\n")))
     }
 }

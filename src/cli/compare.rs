@@ -8,9 +8,9 @@ use serde_json::Value;
 use super::console::{self, Console};
 use super::overrides::Overrides;
 use super::{SUCCESS, check_one_stdin, encode};
-use crate::input::Input;
-use crate::ops::compare::{CompareOptions, Comparison, Contrast, compare};
+use crate::api::support::Contrast;
 use crate::text::{counted, grouped, printable, quoted};
+use crate::{CompareOptions, Comparison};
 
 const DIFFERENT: u8 = 1;
 /// The exit code of an error, as for `cmp`.
@@ -59,16 +59,16 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
     check_one_stdin(arguments)?;
     let inputs = [args.overrides.open(&args.a)?, Overrides::default().open(&args.b)?];
     let options = CompareOptions { text_files: args.text, strict: args.strict, ..CompareOptions::default() };
-    let comparison = compare(&inputs[0], &inputs[1], &options)?;
+    let comparison = inputs[0].compare(&inputs[1], &options)?;
     for side in &comparison.sides {
         args.console.findings(&side.name, &side.findings);
     }
-    let report = if args.json { comparison.to_json() } else { readable(&comparison, &inputs) };
+    let report = if args.json { comparison.to_json() } else { readable(&comparison) };
     console::ignore_closed_pipe(console::print(report))?;
     Ok(if comparison.is_same() { SUCCESS } else { DIFFERENT })
 }
 
-fn readable(comparison: &Comparison, inputs: &[Input; 2]) -> String {
+fn readable(comparison: &Comparison) -> String {
     let verdict =
         if comparison.is_same() { "same: A and B tokenize alike" } else { "different: A and B do not tokenize alike" };
     let mut lines = vec![verdict.to_owned()];
@@ -115,10 +115,13 @@ fn readable(comparison: &Comparison, inputs: &[Input; 2]) -> String {
     if let Some(example) = comparison.shortest() {
         lines.push(format!("  shortest: {}", Value::from(example.text.as_str())));
         for (at, label) in ["A", "B"].into_iter().enumerate() {
-            lines.push(format!("  {label}: {}", encode::show(&example.ids[at], Some(&inputs[at].main.pipeline.vocab))));
+            lines.push(format!(
+                "  {label}: {}",
+                encode::show(&example.ids[at], comparison.texts.shortest_tokens[at].iter().map(Option::as_deref))
+            ));
         }
     }
-    let not_counted = comparison.not_counted.iter();
+    let not_counted = comparison.texts.not_counted.iter();
     lines.extend(
         not_counted.map(|(cause, count)| format!("  {} more are not counted: {}", grouped(count), cause.describe())),
     );

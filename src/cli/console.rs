@@ -10,7 +10,7 @@ use anyhow::Context;
 use clap::builder::styling::AnsiColor;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::finding::Finding;
+use crate::Finding;
 use crate::text::printable;
 
 /// The heading of these flags in the help.

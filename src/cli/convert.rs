@@ -8,9 +8,7 @@ use anyhow::bail;
 use super::SUCCESS;
 use super::destination::{check_destination, destination, is_stdout, written};
 use super::overrides::{Common, format_parser};
-use crate::format::Format;
-use crate::ops::assumed;
-use crate::ops::convert::convert;
+use crate::Format;
 use crate::text::counted;
 
 pub(super) const EXAMPLES: &str = "\
@@ -44,14 +42,14 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
     let path = args.output.as_deref().unwrap_or(Path::new(format.file_name()));
     check_destination(path, format)?;
     let input = args.common.open(&args.input.unwrap_or_default())?;
-    if args.output.is_none() && !input.options.force && path.symlink_metadata().is_ok() {
+    if args.output.is_none() && !args.common.options().force && path.symlink_metadata().is_ok() {
         bail!("{0}: it exists already; pass -o {0} to replace it, or another path", path.display());
     }
-    let output = convert(&input, format, destination(path, &mut std::io::stdout()))?;
-    args.common.console.findings(&input.name, &output.findings);
-    let family = input.reading(format).pipeline.family();
-    let known = assumed::describe(input.reading(format), format).map_or(String::new(), |known| format!("; {known}"));
-    let (tokens, remark) = (counted(output.plan.tokens, "token"), remark_on_name(path, format).unwrap_or_default());
+    let output = input.convert(format, destination(path, &mut std::io::stdout()))?;
+    args.common.console.findings(input.name(), &output.findings);
+    let family = &output.family;
+    let known = output.recognition.describe().map_or(String::new(), |known| format!("; {known}"));
+    let (tokens, remark) = (counted(output.tokens, "token"), remark_on_name(path, format).unwrap_or_default());
     args.common.console.summary(format!("{}: {family}, {tokens}{known}{remark}", written(path, &output.replaced)));
     Ok(SUCCESS)
 }

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use super::codec::CodecArgs;
 use super::console::print;
 use super::{SUCCESS, check_one_stdin};
-use crate::ops::count::{CountOptions, Counts, count};
 use crate::text::printable;
+use crate::{CountOptions, Counts};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -41,8 +41,8 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
     let (input, console) = (args.codec.common.open(&args.input)?, args.codec.common.console);
     let options = CountOptions { jsonl: args.jsonl, library: args.codec.engine, ..CountOptions::default() };
     let bar = console.reading_bar("counting", &args.files);
-    let counts = count(&input, &args.files, &options, Arc::new(move |bytes| bar.inc(bytes)))?;
-    console.findings(&input.name, &counts.findings);
+    let counts = input.count_with(&args.files, &options, Arc::new(move |bytes| bar.inc(bytes)))?;
+    console.findings(input.name(), &counts.findings);
     print(if args.json { counts.to_json() } else { table(&counts) })?;
     Ok(SUCCESS)
 }

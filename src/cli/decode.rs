@@ -31,7 +31,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
     let is_terminal = io::stdout().is_terminal();
     codec.answer(argument.as_deref(), |line| {
         let entries = line.split(|c: char| c.is_whitespace() || ",[]()".contains(c)).filter(|entry| !entry.is_empty());
-        let ids: Result<Vec<_>, _> = entries.map(|entry| codec.encoder.vocab().parse_id(entry)).collect();
+        let ids: Result<Vec<_>, _> = entries.map(|entry| codec.encoder.parse_id(entry)).collect();
         let text = codec.encoder.decode(&ids?)?;
         Ok(if is_terminal { text.split('\n').map(printable).collect::<Vec<_>>().join("\n") } else { text })
     })?;

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::bail;
 
 use super::Usage;
-use crate::format::Format;
-use crate::output::{Destination, STDOUT, target_of};
+use crate::Format;
+use crate::api::support::{Destination, STDOUT, target_of};
 
 pub(super) fn is_stdout(path: &Path) -> bool {
     path.as_os_str() == "-"

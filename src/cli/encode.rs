@@ -8,7 +8,6 @@ use super::SUCCESS;
 use super::codec::{Codec, CodecArgs};
 use super::console::Console;
 use crate::text::{printable, quoted};
-use crate::tokenizer::{Id, Vocab};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -55,18 +54,18 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
                 quoted(token)
             ));
         }
-        Ok(show(&ids, args.pieces.then(|| encoder.vocab())))
+        Ok(show(&ids, ids.iter().take_while(|_| args.pieces).map(|&id| encoder.token(id))))
     })?;
     Ok(SUCCESS)
 }
 
-/// `1 2`, or with a vocabulary `1="a" 2="b"`.
-pub(super) fn show(ids: &[Id], vocab: Option<&Vocab>) -> String {
+/// `1 2`, or with their tokens `1="a" 2="b"`.
+pub(super) fn show<'a>(ids: &[u32], mut tokens: impl Iterator<Item = Option<&'a str>>) -> String {
     let (mut shown, mut digits) = (String::with_capacity(ids.len() * 6), itoa::Buffer::new());
     for &id in ids {
         shown += digits.format(id);
-        if let Some(vocab) = vocab.filter(|vocab| (id as usize) < vocab.len()) {
-            shown += &format!("={}", printable(&serde_json::Value::from(vocab.str(id)).to_string()));
+        if let Some(token) = tokens.next().flatten() {
+            shown += &format!("={}", printable(&serde_json::Value::from(token).to_string()));
         }
         shown.push(' ');
     }

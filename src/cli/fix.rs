@@ -9,10 +9,9 @@ use super::console::{self, Console};
 use super::destination::is_stdout;
 use super::overrides::Common;
 use super::{FAILURE, SUCCESS, Usage, check_one_stdin};
-use crate::finding::Code;
-use crate::ops::fix::{Change, FixOptions, fix};
-use crate::source::Location;
+use crate::api::support::{Location, fix_with};
 use crate::text::{counted, grouped};
+use crate::{Change, FixOptions};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -57,7 +56,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
         return Err(Usage("a model cannot go to standard output; pass -o FILE").into());
     }
     check_one_stdin(args.from.iter().chain(&args.chat_template).map(|path| path.as_os_str()).chain([&*args.model]))?;
-    let (model, console) = (Location::from_argument(&args.model), args.common.console);
+    let console = args.common.console;
     let options = FixOptions {
         from: args.from,
         chat_template: args.chat_template,
@@ -66,9 +65,9 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
         overrides: args.common.options(),
         ..FixOptions::default()
     };
-    let fixed = fix(&model, &args.output, &options, Location::from_argument, &writing_bar(console))?;
+    let fixed = fix_with(&args.model, &args.output, &options, Location::from_argument, &writing_bar(console))?;
     for finding in &fixed.findings {
-        let original = fixed.original.as_ref().filter(|_| !finding.is(Code::FaultRemains));
+        let original = fixed.original.as_ref().filter(|_| finding.code() != "fault-remains");
         console.findings(original.unwrap_or(&fixed.input), std::slice::from_ref(finding));
     }
     let line = |Change { key, before, after }: &Change| {

@@ -5,10 +5,8 @@ use std::ffi::OsString;
 use super::SUCCESS;
 use super::console::print;
 use super::overrides::Overrides;
-use crate::ops::assumed;
-use crate::ops::inspect::{Summary, text_handling};
+use crate::api::support::{Inspection, Token};
 use crate::text::{counted, grouped, printable, quoted};
-use crate::tokenizer::Kind;
 
 /// Show what a tokenizer is, which outputs are possible, and all findings
 #[derive(clap::Args)]
@@ -27,65 +25,41 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args) -> anyhow::Result<u8> {
     let input = args.overrides.open(&args.input)?;
-    let summary = Summary::of(&input);
-    print(if args.json { format!("{:#}", summary.to_json()) } else { readable(&summary) })?;
+    print(if args.json { input.inspect() } else { readable(&input.inspection()) })?;
     Ok(SUCCESS)
 }
 
-fn readable(summary: &Summary) -> String {
-    let pipeline = &summary.input.main.pipeline;
-    let vocab = &pipeline.vocab;
-    let counts = Kind::ALL.map(|kind| (vocab.ids_of(kind).count(), kind.name().replace('_', "-")));
-    let counts: Vec<String> = counts
-        .iter()
-        .filter(|(count, _)| *count > 0)
-        .map(|(count, name)| format!("{} {name}", grouped(count)))
-        .collect();
-    let templates = pipeline
-        .chat_templates
-        .iter()
-        .map(|template| format!("{} ({})", quoted(&template.name), counted(template.text.len(), "byte")));
-    let outputs = summary.outputs.iter().flat_map(|(format, outcome)| {
-        let verdict = outcome.as_ref().map_or_else(|error| format!("no: {}", error.message()), |_| "yes".into());
-        let own = outcome.iter().flatten().filter(|finding| !summary.findings.contains(finding));
+fn readable(report: &Inspection) -> String {
+    let types = report.token_types.iter().filter(|(_, count)| *count > 0);
+    let types: Vec<String> =
+        types.map(|(name, count)| format!("{} {}", grouped(count), name.replace('_', "-"))).collect();
+    let templates =
+        report.chat_templates.iter().map(|(name, text)| format!("{} ({})", quoted(name), counted(text.len(), "byte")));
+    let outputs = report.outputs.iter().flat_map(|(format, prospect)| {
+        let verdict = prospect.reason.as_ref().map_or("yes".into(), |reason| format!("no: {reason}"));
+        let own = prospect.findings.iter().filter(|finding| !report.findings.contains(finding));
         let own = own.map(|finding| format!("     {}: {finding}", finding.level()));
-        std::iter::once(format!("{:<4} {verdict}", format.name())).chain(own)
+        std::iter::once(format!("{format:<4} {verdict}")).chain(own)
     });
-    let token = |id| format!("{id} {}", quoted(vocab.text(id)));
+    let token = |Token { id, text }: &Token| format!("{id} {}", quoted(text));
     let sections: [(&str, Vec<String>); _] = [
-        ("input", vec![format!("{} ({})", summary.input.name, summary.input.format.name)]),
-        ("family", vec![pipeline.family().name().chars().take(60).collect()]),
-        (
-            "vocabulary",
-            vec![
-                assumed::describe(&summary.input.main, crate::Format::Json)
-                    .unwrap_or("as the file spells it out".into()),
-            ],
-        ),
-        ("fingerprint", vec![summary.fingerprint.clone()]),
-        ("tokens", vec![format!("{}: {}", grouped(vocab.len()), counts.join(", "))]),
-        ("merges", pipeline.model.merges().iter().map(|merges| grouped(merges.list.len())).collect()),
-        (
-            "special tokens",
-            pipeline
-                .roles
-                .iter()
-                .map(|(role, id)| format!("{:<5}{id} {}", role.name(), quoted(vocab.text(id))))
-                .collect(),
-        ),
-        ("stop tokens", summary.stop_tokens.iter().copied().map(token).collect()),
+        ("input", vec![format!("{} ({})", report.input, report.format)]),
+        ("family", vec![report.family.chars().take(60).collect()]),
+        ("vocabulary", vec![report.recognition.describe().unwrap_or("as the file spells it out".into())]),
+        ("fingerprint", vec![report.fingerprint.clone()]),
+        ("tokens", vec![format!("{}: {}", grouped(report.tokens), types.join(", "))]),
+        ("merges", report.merges.iter().map(grouped).collect()),
+        ("special tokens", report.special_tokens.iter().map(|(role, it)| format!("{role:<5}{}", token(it))).collect()),
+        ("stop tokens", report.stop_tokens.iter().map(token).collect()),
         (
             "fill in middle",
-            summary.input.main.fill_tokens().into_iter().map(|(role, id)| format!("{role} {}", token(id))).collect(),
+            report.fill_in_the_middle.iter().map(|(role, it)| format!("{role} {}", token(it))).collect(),
         ),
-        (
-            "text handling",
-            text_handling(&summary.input.main).iter().map(|(name, value)| format!("{name} = {value}")).collect(),
-        ),
-        ("max length", pipeline.max_length.iter().map(grouped).collect()),
+        ("text handling", report.text_handling.iter().map(|(name, value)| format!("{name} = {value}")).collect()),
+        ("max length", report.max_length.iter().map(grouped).collect()),
         ("chat templates", templates.collect()),
         ("outputs", outputs.collect()),
-        ("findings", summary.findings.iter().map(|finding| format!("{}: {finding}", finding.level())).collect()),
+        ("findings", report.findings.iter().map(|finding| format!("{}: {finding}", finding.level())).collect()),
     ];
     let mut lines = Vec::new();
     for (title, rows) in sections {

@@ -17,6 +17,7 @@ mod overrides;
 mod prune;
 #[cfg(windows)]
 mod shell;
+mod tally;
 
 use std::ffi::{OsStr, OsString};
 use std::sync::Once;
@@ -24,6 +25,7 @@ use std::sync::Once;
 use clap::error::{ContextKind, ErrorKind};
 use clap::{Parser, Subcommand};
 
+use crate::api::support;
 use console::Console;
 
 const SUCCESS: u8 = 0;
@@ -84,7 +86,7 @@ pub fn run_command(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         }
     };
     silence_guarded_panics();
-    crate::source::remote::on_pause(Console::pause);
+    support::on_pause(Console::pause);
     let (outcome, on_error) = match cli.command {
         None => (convert::run(cli.convert), FAILURE),
         Some(Command::Inspect(args)) => (inspect::run(args), FAILURE),
@@ -133,7 +135,7 @@ fn silence_guarded_panics() {
     ONCE.call_once(|| {
         let report = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
-            if !crate::engine::is_guarded() {
+            if !support::is_guarded() {
                 report(panic);
             }
         }));

@@ -5,11 +5,9 @@ use std::ffi::OsStr;
 use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
 
 use super::console::{Console, MESSAGES};
-use crate::format::{Format, tekken};
-use crate::input::Input;
-use crate::known::pre_tokenizers::PreTokenizer;
-use crate::options::{ModelType, Options};
-use crate::source::Location;
+use crate::api::support;
+use crate::{Format, Tokenizer};
+use crate::{ModelType, Options};
 
 /// The help text of an argument that names a tokenizer.
 pub(super) const INPUT: &str =
@@ -36,8 +34,8 @@ impl Common {
         Options { strict: self.strict, force: self.force, ..self.overrides.options() }
     }
 
-    pub(super) fn open(&self, argument: &OsStr) -> crate::error::Result<Input> {
-        Input::open(&Location::from_argument(argument), &self.options())
+    pub(super) fn open(&self, argument: &OsStr) -> Result<Tokenizer, crate::Error> {
+        support::open(argument, &self.options())
     }
 }
 
@@ -69,7 +67,7 @@ pub(super) struct Overrides {
     #[arg(long, help_heading = FOR_OUTPUTS)]
     approximate: bool,
     /// The version that a tekken.json is written with, such as v3 or v7
-    #[arg(long, value_name = "VERSION", value_parser = tekken::version_named, help_heading = FOR_OUTPUTS)]
+    #[arg(long, value_name = "VERSION", value_parser = support::tekken_version, help_heading = FOR_OUTPUTS)]
     tekken_version: Option<&'static str>,
 }
 
@@ -91,8 +89,8 @@ impl Overrides {
     }
 
     /// Reads the input that a command-line argument names.
-    pub(super) fn open(&self, argument: &OsStr) -> crate::error::Result<Input> {
-        Input::open(&Location::from_argument(argument), &self.options())
+    pub(super) fn open(&self, argument: &OsStr) -> Result<Tokenizer, crate::Error> {
+        support::open(argument, &self.options())
     }
 }
 
@@ -109,8 +107,7 @@ where
 }
 
 fn pre_name(name: &str) -> Result<String, String> {
-    PreTokenizer::named(name).map(|pre| pre.name.to_owned()).ok_or_else(|| {
-        let mut names: Vec<&str> = PreTokenizer::all().map(|pre| pre.name).collect();
+    support::pre_name(name).map(str::to_owned).map_err(|mut names| {
         names.sort_unstable();
         format!("the known names are {}", names.join(", "))
     })

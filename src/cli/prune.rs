@@ -10,9 +10,9 @@ use super::destination::{check_destination, destination, is_stdout, written};
 use super::fix::writing_bar;
 use super::overrides::{Common, format_parser};
 use super::{SUCCESS, Usage, check_one_stdin};
-use crate::format::Format;
-use crate::ops::prune::{Corpus, PruneOptions, Pruned, prune};
+use crate::Format;
 use crate::text::{counted, grouped};
+use crate::{PruneOptions, Pruned};
 
 const KEEP: &str = "What to keep";
 
@@ -96,15 +96,16 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
         map: args.map,
         ..PruneOptions::default()
     };
-    let corpus = Corpus { texts: &mut std::iter::empty(), progress: &|bytes| bar.inc(bytes) };
     let writing = writing_bar(args.common.console);
     let progress = |done, total| {
         bar.finish_and_clear();
         writing(done, total);
     };
-    let pruned = prune(&input, corpus, format, destination(&args.output, &mut std::io::stdout()), &options, &progress)?;
+    let (mut stdout, reading) = (std::io::stdout(), |bytes| bar.inc(bytes));
+    let destination = destination(&args.output, &mut stdout);
+    let pruned = input.prune_with(&mut std::iter::empty(), destination, format, &options, (&reading, &progress))?;
     drop((bar, writing));
-    args.common.console.findings(&input.name, &pruned.findings);
+    args.common.console.findings(input.name(), &pruned.findings);
     args.common.console.summary(format!(
         "{}: {}",
         written(&args.output, &pruned.replaced),

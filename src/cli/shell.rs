@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use clap::{ArgMatches, Command, ValueHint};
 use glob::MatchOptions;
 
-use crate::source::{Location, with_home};
+use crate::api::support::{Location, with_home};
 
 /// `arguments` with each path expanded. A text, such as that of `encode`, is left alone, and so is a URL.
 ///

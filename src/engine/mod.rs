@@ -1,99 +1,16 @@
-//! What turns text into ids: our own SentencePiece, and the `tokenizers` library. Each is given the very
-//! file that a conversion writes.
+//! All that runs a tokenizer: the two libraries that outputs are made for, llama.cpp, and chat templates.
 
-mod guard;
-mod huggingface;
-mod sentencepiece;
-mod special_tokens;
+#[cfg(feature = "engines")]
+mod library;
+#[cfg(feature = "engines")]
+pub(crate) mod llama_cpp;
+pub(crate) mod template;
 
-#[cfg(feature = "cli")]
-pub(crate) use guard::is_guarded;
-pub(crate) use huggingface::Tokenizers;
-pub(crate) use sentencepiece::SentencePiece;
-pub(crate) use special_tokens::SpecialTokens;
+#[cfg(feature = "engines")]
+pub(crate) use library::*;
 
-use crate::error::Result;
-use crate::format::Reading;
-use crate::format::tokenizer_json::Spelling;
-use crate::options::Library;
-use crate::tokenizer::Id;
-
-/// The library that a tokenizer was made for. A SentencePiece model in a GGUF serves both, unless it
-/// has parts that only tokenizers runs exactly.
-pub(crate) fn own_library(reading: &Reading) -> Option<Library> {
-    let pipeline = &reading.pipeline;
-    let serves_both =
-        || pipeline.has_pieces() && pipeline.model.merges().is_none() && pipeline.piece_differences().is_empty();
-    if reading.provenance.has_own_added_tokens {
-        return Some(Library::Tokenizers);
-    }
-    reading.format.library.or_else(|| (!serves_both()).then_some(Library::Tokenizers))
-}
-
-/// Refuses a file whose settings the library that it is for does not load.
-pub(crate) fn check_settings(reading: &Reading) -> Result<()> {
-    match reading.extras.get::<Spelling>() {
-        Some(spelling) => huggingface::check_stages(&spelling.stages),
-        None if reading.format.library == Some(Library::SentencePiece) => sentencepiece::check_specs(reading),
-        None => Ok(()),
-    }
-}
-
-pub(crate) enum Engine {
-    SentencePiece(Box<SentencePiece>),
-    Tokenizers(Box<Tokenizers>),
-}
-
-impl Engine {
-    pub(crate) fn new(reading: &Reading, library: Library) -> Result<Self> {
-        Ok(match library {
-            Library::SentencePiece => Self::SentencePiece(Box::new(SentencePiece::new(reading)?)),
-            Library::Tokenizers => Self::Tokenizers(Box::new(Tokenizers::new(reading)?)),
-        })
-    }
-
-    /// The engine of `preferred`, or SentencePiece where tied scores keep tokenizers from giving the same ids.
-    pub(crate) fn exact(reading: &Reading, preferred: Library) -> Result<Self> {
-        match Self::new(reading, preferred)? {
-            Self::Tokenizers(engine) if !engine.1 => Self::new(reading, Library::SentencePiece),
-            engine => Ok(engine),
-        }
-    }
-
-    pub(crate) fn library(&self) -> Library {
-        match self {
-            Self::SentencePiece(_) => Library::SentencePiece,
-            Self::Tokenizers(_) => Library::Tokenizers,
-        }
-    }
-
-    /// Like [`encode`](Self::encode), but SentencePiece also matches `special`, if there is one.
-    pub(crate) fn encode_with(&self, special: Option<&SpecialTokens>, text: &str) -> Result<Vec<Id>> {
-        match (self, special) {
-            (Self::SentencePiece(engine), Some(special)) => special.encode(engine, text),
-            _ => self.encode(text),
-        }
-    }
-
-    pub(crate) fn decode_with(&self, special: Option<&SpecialTokens>, ids: &[Id]) -> Result<String> {
-        match (self, special) {
-            (Self::SentencePiece(engine), Some(special)) => special.decode(engine, ids),
-            _ => self.decode(ids),
-        }
-    }
-
-    /// Without BOS, EOS, truncation or padding.
-    pub(crate) fn encode(&self, text: &str) -> Result<Vec<Id>> {
-        match self {
-            Self::SentencePiece(engine) => engine.encode(text),
-            Self::Tokenizers(engine) => engine.encode(text),
-        }
-    }
-
-    pub(crate) fn decode(&self, ids: &[Id]) -> Result<String> {
-        match self {
-            Self::SentencePiece(engine) => engine.decode(ids, |_| None),
-            Self::Tokenizers(engine) => engine.decode(ids),
-        }
-    }
+/// Without the libraries, there is nothing to ask whether a file's settings load.
+#[cfg(not(feature = "engines"))]
+pub(crate) fn check_settings(_: &crate::format::Reading) -> crate::error::Result<()> {
+    Ok(())
 }

@@ -3,7 +3,7 @@
 use super::gguf;
 use crate::error::Error;
 use crate::known::model_labels;
-use crate::text::{quoted, without_bom};
+use crate::text::quoted;
 
 /// Where a tar archive's first header names its format.
 const TAR_MAGIC_AT: usize = 257;
@@ -17,7 +17,7 @@ pub(super) fn is_tar(start: &[u8]) -> bool {
 
 /// The error for a file that starts with `start` and is in no format that can be read.
 pub(super) fn explain(start: &[u8]) -> Error {
-    let text = without_bom(start).trim_ascii_start().to_ascii_lowercase();
+    let text = start.trim_ascii_start().to_ascii_lowercase();
     let older = |name| {
         Error::invalid(
             format!("it is in the {name} format that came before GGUF"),

@@ -1,34 +1,36 @@
 //! The file formats: one folder for each, and one row in the tables here.
 //!
-//! A format reads into the middle type or writes from it, and imports no other. The exception is
-//! `folder`, which is made of their files.
+//! A format parses bytes into the middle type or spells that as bytes, and decides nothing: `restore` does.
+//! None imports another, except `folder`, which is made of their files.
 
 mod chunks;
-mod extras;
-mod generation;
 mod mistaken;
-mod ranked;
+mod origin;
+mod rank_based;
 mod row;
+mod source;
 mod stated;
 
 pub(crate) mod folder;
 pub(crate) mod gguf;
 pub(crate) mod sentencepiece;
 pub(crate) mod tekken;
+#[cfg(feature = "engines")]
+pub(crate) mod text;
 pub(crate) mod tiktoken;
 pub(crate) mod tokenizer_json;
-mod vocab_files;
+pub(crate) mod vocab_files;
 
 use std::path::Path;
 use std::str::FromStr;
 
-pub(crate) use extras::{Extra, Extras};
-pub(crate) use generation::StatedGeneration;
-pub(crate) use row::{Content, Plan, Reader, Siblings, Writer};
-pub(crate) use stated::{Contents, Detail, Embedded, Labels, MergeTexts, Reading, Stated};
+pub(crate) use origin::Origin;
+pub(crate) use row::{Content, NoSiblings, Plan, Reader, Siblings, Writer};
+pub(crate) use source::Source;
+pub(crate) use stated::{Contents, Detail, Embedded, Labels, MergeTexts, Reading, Stated, StatedGeneration};
 
 use crate::error::{Error, Result};
-use crate::source::Source;
+use crate::text::without_bom;
 
 /// The formats that can be read. A folder is searched for their files in this order.
 pub(crate) const READERS: &[&Reader] = &[
@@ -123,6 +125,15 @@ pub(crate) fn detect(source: &mut Source) -> Result<&'static Reader> {
     if mistaken::is_tar(start) {
         return Err(mistaken::explain(start));
     }
+    recognise(start).ok_or_else(|| mistaken::explain(without_bom(start)))
+}
+
+/// The format of a file that starts with these bytes.
+pub(crate) fn recognise(start: &[u8]) -> Option<&'static Reader> {
     // A tokenizer.model and a tekken.json can start as a tokenizer.json does, so the later rows are asked first.
-    READERS.iter().rev().copied().find(|reader| (reader.detect)(start)).ok_or_else(|| mistaken::explain(start))
+    READERS
+        .iter()
+        .rev()
+        .copied()
+        .find(|reader| (reader.detect)(if reader.is_text { without_bom(start) } else { start }))
 }

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use super::{Contents, Reading};
 use crate::error::Result;
 use crate::finding::Finding;
+use crate::format::Source;
 use crate::options::{Library, Options};
-use crate::source::Source;
 
 /// A format that can be read.
 pub(crate) struct Reader {
@@ -14,6 +14,8 @@ pub(crate) struct Reader {
     pub(crate) name: &'static str,
     /// The names under which a tokenizer folder has such a file.
     pub(crate) file_names: &'static [&'static str],
+    /// A text can start with a byte-order mark, which `detect` does not get to see.
+    pub(crate) is_text: bool,
     /// Whether a file that starts with these bytes is in this format.
     pub(crate) detect: fn(&[u8]) -> bool,
     pub(crate) read: fn(Source, &mut dyn Siblings) -> Result<Contents>,
@@ -34,6 +36,30 @@ pub(crate) trait Siblings {
 
     /// The names of the files in the folder called `name`, if it can be listed.
     fn list(&self, name: &str) -> Vec<String>;
+
+    /// Whether the file lies in a folder, here or on a server. What lies beside a pipe has nothing to do with it.
+    fn has_folder(&self) -> bool;
+}
+
+/// What lies beside bytes in memory.
+pub(crate) struct NoSiblings;
+
+impl Siblings for NoSiblings {
+    fn own_name(&self) -> Option<&str> {
+        None
+    }
+
+    fn read(&mut self, _: &str, _: &mut dyn FnMut(Source) -> Result<()>) -> Result<bool> {
+        Ok(false)
+    }
+
+    fn list(&self, _: &str) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn has_folder(&self) -> bool {
+        false
+    }
 }
 
 /// A format that can be written.
@@ -46,7 +72,6 @@ pub(crate) struct Writer {
     pub(crate) ending: Option<&'static str>,
     pub(crate) is_folder: bool,
     /// It is not for a terminal.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) is_binary: bool,
     /// The libraries that give the ids of such an output.
     pub(crate) libraries: &'static [Library],
@@ -59,7 +84,6 @@ pub(crate) struct Plan<'a> {
     /// Each file with its usual name. Only a folder has more than one.
     pub(crate) files: Vec<(&'static str, Box<dyn Content + 'a>)>,
     /// How many tokens it holds.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) tokens: usize,
 }
 

@@ -4,12 +4,14 @@ use std::ops::Range;
 
 use bytes::Bytes;
 
-use super::{Extras, Reader};
+use super::folder::StoredConfigs;
+use super::{Origin, Reader};
 use crate::error::Result;
 use crate::evidence::SettingEvidence;
 use crate::finding::Finding;
+use crate::known::token_names::FILL_ROLES;
 use crate::known::vocabularies::Converter;
-use crate::tokenizer::{Charsmap, ChatTemplate, Pipeline, Role, Span};
+use crate::tokenizer::{Charsmap, ChatTemplate, Id, Pipeline, Role, Span};
 
 /// A tokenizer, with what travels beside it.
 #[derive(Clone)]
@@ -17,7 +19,10 @@ pub(crate) struct Reading {
     pub(crate) pipeline: Pipeline,
     /// The format that it was read from.
     pub(crate) format: &'static Reader,
-    pub(crate) extras: Extras,
+    pub(crate) origin: Origin,
+    /// The settings that lay beside its file.
+    pub(crate) configs: StoredConfigs,
+    pub(crate) generation: StatedGeneration,
     pub(crate) provenance: Provenance,
     /// What was assumed or repaired to get it.
     pub(crate) findings: Vec<Finding>,
@@ -25,8 +30,26 @@ pub(crate) struct Reading {
 
 impl Reading {
     pub(crate) fn new(pipeline: Pipeline, format: &'static Reader, findings: Vec<Finding>) -> Self {
-        Self { pipeline, format, extras: Extras::default(), provenance: Provenance::default(), findings }
+        Self {
+            pipeline,
+            format,
+            origin: Origin::None,
+            configs: StoredConfigs::default(),
+            generation: StatedGeneration::default(),
+            provenance: Provenance::default(),
+            findings,
+        }
     }
+}
+
+/// What a file states about the tokens that a program needs to generate with a model. They decide no id of any text.
+#[derive(Clone, Default)]
+pub(crate) struct StatedGeneration {
+    pub(crate) stops: Vec<Id>,
+    /// The makers listed the stop tokens, so none is looked for by its name.
+    pub(crate) is_complete: bool,
+    /// In the order of [`FILL_ROLES`].
+    pub(crate) fill: [Option<Id>; FILL_ROLES.len()],
 }
 
 /// The known things that a pipeline was put together from. Reports show them.

@@ -14,7 +14,7 @@ pub(crate) struct Architecture {
     /// What llama.cpp's converter writes in place of the NUL piece.
     pub(crate) nul_stand_in: Option<&'static str>,
     /// Its user-defined pieces come last, and llama.cpp's converter types those with this start as unused.
-    pub(crate) late_markers: Option<&'static str>,
+    pub(crate) late_user_defined: Option<&'static str>,
 }
 
 const PLAIN: Architecture = Architecture {
@@ -24,7 +24,7 @@ const PLAIN: Architecture = Architecture {
     mask_strips: false,
     specials_strip_except: None,
     nul_stand_in: None,
-    late_markers: None,
+    late_user_defined: None,
 };
 
 const fn with_pre(names: &'static [&'static str], pre: &'static str) -> Architecture {
@@ -49,7 +49,7 @@ pub(super) const TABLE: &[Architecture] = &[
     Architecture { names: &["*gemma*", "*jamba*"], prefix: Some(false), ..PLAIN },
     Architecture { names: &["phi3"], specials_strip_except: Some(&["<unk>", "<s>", "<|endoftext|>"]), ..PLAIN },
     Architecture { names: &["nomic-bert-moe", "jina-bert-v3"], mask_strips: true, ..PLAIN },
-    Architecture { names: &["internlm2"], nul_stand_in: Some("🐉"), late_markers: Some("[UNUSED"), ..PLAIN },
+    Architecture { names: &["internlm2"], nul_stand_in: Some("🐉"), late_user_defined: Some("[UNUSED"), ..PLAIN },
 ];
 
 impl Architecture {

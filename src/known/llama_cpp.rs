@@ -77,8 +77,7 @@ pub(crate) const NO_STOP_BESIDE: [(&str, &[&str]); 3] = [
 ];
 
 /// Further texts that are matched whatever their type: those for filling in code, and GPT-OSS's.
-#[cfg(feature = "engines")]
-pub(crate) const MARKER_TEXTS: &str = "<|fim_prefix|> <fim-prefix> <fim_prefix> <｜fim▁begin｜> <PRE> ▁<PRE> \
+pub(crate) const SPECIAL_TEXTS: &str = "<|fim_prefix|> <fim-prefix> <fim_prefix> <｜fim▁begin｜> <PRE> ▁<PRE> \
     <|code_prefix|> <|prefix|> <|fim_suffix|> <fim-suffix> <fim_suffix> <｜fim▁hole｜> <SUF> ▁<SUF> <|code_suffix|> \
     <|suffix|> <|fim_middle|> <fim-middle> <fim_middle> <｜fim▁end｜> <MID> ▁<MID> <|code_middle|> <|middle|> \
     <|fim_pad|> <fim-pad> <fim_pad> <PAD> [PAD] <|fim_repo|> <|repo_name|> <fim-repo> <REPO> <reponame> <|file_sep|> \
@@ -90,29 +89,23 @@ pub(crate) const STRIPPING_NAMES: [&str; 2] = ["phi3", "phi-3"];
 pub(crate) const UNSTRIPPED: [&str; 3] = ["<unk>", "<s>", "<|endoftext|>"];
 
 /// With one of these in `tokenizer.ggml.pre` or `general.architecture`, `<mask>` takes in the whitespace before it.
-#[cfg(feature = "engines")]
 pub(crate) const MASK_STRIPPING: [&str; 5] =
     ["jina-v2-de", "jina-v2-es", "jina-v2-code", "nomic-bert-moe", "jina-bert-v3"];
 
 /// Tokens that start a text or stand for an unknown one, and that no model ends a text with.
-#[cfg(feature = "engines")]
 pub(crate) const START_TEXTS: [&str; 5] = ["<s>", "<bos>", "<|begin_of_text|>", "<｜begin▁of▁sentence｜>", "<unk>"];
 
 /// With one of these in `general.architecture`, a model encodes its whole input, and so may need an EOS after it.
-#[cfg(feature = "engines")]
 pub(crate) const ENCODER_ARCHITECTURES: [&str; 3] = ["bert", "t5", "embed"];
 
 /// Markers that Zephyr, TinyLlama and Tulu were trained with as plain text.
-#[cfg(feature = "engines")]
 pub(crate) const PLAIN_MARKERS: [&str; 3] = ["<|system|>", "<|user|>", "<|assistant|>"];
 
 /// The tensors that have a row for each token, without their layer and their `.weight` or `.bias`.
-#[cfg(feature = "engines")]
 pub(crate) const TOKEN_TENSORS: [&str; 5] =
     ["token_embd", "output", "per_layer_token_embd", "nextn.embed_tokens", "nextn.shared_head_head"];
 
 /// Tensors that have no such rows, also where one of their sizes happens to be that of the vocabulary.
-#[cfg(feature = "engines")]
 pub(crate) const UNINDEXED_TENSORS: &str = "position_embd token_types token_embd_norm output_norm rope_freqs \
     attn_norm attn_q attn_k attn_v attn_qkv attn_output attn_q_norm attn_k_norm attn_output_norm post_attention_norm \
     ffn_norm ffn_gate ffn_up ffn_down ffn_gate_inp ffn_gate_exps ffn_up_exps ffn_down_exps ffn_gate_shexp \

@@ -1,15 +1,16 @@
 //! Whether a vocabulary was recognised, and which settings rest on an assumption.
 
+use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::inspect::text_handling;
 use crate::evidence::{Evidence, Setting};
 use crate::finding::Code;
-use crate::format::Reading;
 use crate::format::gguf::names;
+use crate::format::{Format, Reading};
 
 /// Each setting that the file could not show, with the value that the original or a guess gave it.
-pub(crate) fn settings(reading: &Reading) -> Map<String, Value> {
+fn settings(reading: &Reading) -> Map<String, Value> {
     let (pipeline, handling) = (&reading.pipeline, text_handling(reading));
     let has_finding = |key| reading.findings.iter().any(|finding| finding.key() == Some(key));
     let value = |setting: Setting| match setting {
@@ -34,27 +35,36 @@ pub(crate) fn settings(reading: &Reading) -> Map<String, Value> {
     values.into_iter().map(|(setting, value)| (setting.name().to_owned(), value)).collect()
 }
 
-/// The evidence for each setting that a GGUF can leave open.
-pub(crate) fn evidence(reading: &Reading) -> Map<String, Value> {
-    let each = reading.provenance.evidence.iter();
-    each.map(|(setting, evidence)| (setting.name().to_owned(), evidence.to_string().into())).collect()
+#[derive(Serialize)]
+pub(crate) struct Recognition {
+    /// The model whose vocabulary it is.
+    recognised: Option<&'static str>,
+    assumed: Map<String, Value>,
+    /// An input that spells its settings out is not looked up.
+    #[serde(skip)]
+    was_looked_up: bool,
 }
 
-/// `recognised as Llama 3, assumed normalizer = none`, or `not recognised, assumed normalizer = none`.
-/// `None` for an input that spells its settings out, and so is not looked up.
-#[cfg(feature = "cli")]
-pub(crate) fn describe(reading: &Reading, format: crate::Format) -> Option<String> {
-    let known = match reading.provenance.recognised {
-        Some(name) => format!("recognised as {name}"),
-        None if reading.provenance.was_looked_up => "not recognised".to_owned(),
-        None => return None,
-    };
-    let show = |(name, value): (String, Value)| {
-        format!("{name} = {}", value.as_str().map_or(value.to_string(), str::to_owned))
-    };
+/// What holds for an output in `format`.
+pub(crate) fn recognition(reading: &Reading, format: Format) -> Recognition {
+    let mut assumed = settings(reading);
     // sentencepiece matches no special token, so it has no setting for what follows one.
-    let applies =
-        |(name, _): &(String, Value)| format != crate::Format::SentencePiece || name != Setting::Legacy.name();
-    let assumed: Vec<String> = settings(reading).into_iter().filter(applies).map(show).collect();
-    Some(if assumed.is_empty() { known } else { format!("{known}, assumed {}", assumed.join(", ")) })
+    assumed.retain(|name, _| format != Format::SentencePiece || name != Setting::Legacy.name());
+    Recognition { recognised: reading.provenance.recognised, assumed, was_looked_up: reading.provenance.was_looked_up }
+}
+
+impl Recognition {
+    /// `recognised as Llama 3, assumed normalizer = none`, or `not recognised, assumed normalizer = none`.
+    pub(crate) fn describe(&self) -> Option<String> {
+        let known = match self.recognised {
+            Some(name) => format!("recognised as {name}"),
+            None if self.was_looked_up => "not recognised".to_owned(),
+            None => return None,
+        };
+        let show = |(name, value): (&String, &Value)| {
+            format!("{name} = {}", value.as_str().map_or(value.to_string(), str::to_owned))
+        };
+        let assumed: Vec<String> = self.assumed.iter().map(show).collect();
+        Some(if assumed.is_empty() { known } else { format!("{known}, assumed {}", assumed.join(", ")) })
+    }
 }

@@ -10,10 +10,10 @@ use crate::engine::{Engine, SpecialTokens, own_library};
 use crate::error::{Error, Result};
 use crate::finding::Finding;
 use crate::format::Format;
-use crate::input::Input;
+use crate::ops::convert::Output;
+use crate::ops::cores::on_all_cores;
+use crate::ops::input::Input;
 use crate::options::Library;
-use crate::output::Output;
-use crate::parallel::on_all_cores;
 use crate::tokenizer::{Id, Role, Roles, Vocab};
 
 /// Runs a tokenizer: the very file that a conversion writes, in the library that it is for.
@@ -36,7 +36,6 @@ struct Loaded {
     vocab: Vocab,
     roles: Roles,
     /// The special tokens that the other library would match in a text, and this one does not.
-    #[cfg(feature = "cli")]
     unmatched: Vec<Id>,
     findings: Vec<Finding>,
 }
@@ -64,7 +63,6 @@ impl Encoder {
             special: matches_special.then(|| SpecialTokens::new(&reading.pipeline)).transpose().map_err(in_input)?,
             vocab: reading.pipeline.vocab.clone(),
             roles: reading.pipeline.roles,
-            #[cfg(feature = "cli")]
             unmatched: {
                 let special = reading.pipeline.added.iter().filter(|added| added.special).map(|added| added.id);
                 let is_matched = |id| reading.pipeline.vocab.kind(id) == crate::tokenizer::Kind::UserDefined;
@@ -128,14 +126,18 @@ impl Encoder {
     }
 
     /// A special token in `text` that this library encodes as ordinary text.
-    #[cfg(feature = "cli")]
     pub(crate) fn spelled_out(&self, text: &str) -> Option<&str> {
         self.loaded.unmatched.iter().map(|&id| self.loaded.vocab.str(id)).find(|token| text.contains(token))
     }
 
-    #[cfg(feature = "cli")]
-    pub(crate) fn vocab(&self) -> &Vocab {
-        &self.loaded.vocab
+    /// The id that a person wrote.
+    pub(crate) fn parse_id(&self, entry: &str) -> Result<Id> {
+        self.loaded.vocab.parse_id(entry)
+    }
+
+    /// A token as the vocabulary spells it.
+    pub(crate) fn token(&self, id: Id) -> Option<&str> {
+        self.loaded.vocab.get(id)
     }
 }
 

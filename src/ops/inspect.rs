@@ -1,79 +1,114 @@
 //! What `inspect` reports. The JSON form's fields are promised; docs/commands.md lists them.
 
-use serde_json::{Map, Value, json};
+use serde::Serialize;
+use serde_json::{Map, Value};
 
-use crate::error::{Error, Result};
+use super::assumed::{self, Recognition};
+use super::convert::Output;
+use super::input::Input;
+use crate::evidence::Evidence;
 use crate::finding::Finding;
 use crate::fingerprint::fingerprint;
 use crate::format::{Format, Reading, tiktoken};
-use crate::input::Input;
-use crate::output::Output;
+use crate::report::as_object;
 use crate::tokenizer::{Family, Id, Kind, Splitter};
-
-pub(crate) struct Summary<'a> {
-    pub(crate) input: &'a Input,
-    pub(crate) fingerprint: String,
-    pub(crate) stop_tokens: Vec<Id>,
-    /// For each format, the findings that it adds or why it is not possible.
-    pub(crate) outputs: Vec<(Format, Result<Vec<Finding>>)>,
-    /// Those of the input and of every possible output that is [`GENERAL`].
-    pub(crate) findings: Vec<Finding>,
-}
 
 /// The formats that a tokenizer is usually wanted in. What one runtime's own format loses is no
 /// doubt about the input, so it is reported only with that output.
 const GENERAL: [Format; 3] = [Format::SentencePiece, Format::Json, Format::Folder];
 
-impl<'a> Summary<'a> {
-    pub(crate) fn of(input: &'a Input) -> Self {
-        let mut findings = input.main.findings.clone();
-        let stop_tokens = input.main.stop_tokens(&mut findings);
-        let mut try_format = |format| {
-            let mut own = Output::new(input, format)?.findings;
-            own.retain(|finding| !input.main.findings.contains(finding));
-            for finding in own.iter().filter(|_| GENERAL.contains(&format)) {
-                if !findings.contains(finding) {
-                    findings.push(finding.clone());
-                }
-            }
-            Ok(own)
-        };
-        let outputs = Format::ALL.iter().map(|&format| (format, try_format(format))).collect();
-        Self { input, fingerprint: fingerprint(&input.main), stop_tokens, outputs, findings }
-    }
+/// What a tokenizer is, and what can be made of it.
+#[derive(Serialize)]
+pub(crate) struct Inspection {
+    pub(crate) input: String,
+    pub(crate) format: &'static str,
+    pub(crate) family: String,
+    #[serde(flatten)]
+    pub(crate) recognition: Recognition,
+    #[serde(serialize_with = "as_object")]
+    evidence: Vec<(&'static str, Evidence)>,
+    pub(crate) fingerprint: String,
+    pub(crate) tokens: usize,
+    #[serde(serialize_with = "as_object")]
+    pub(crate) token_types: Vec<(&'static str, usize)>,
+    pub(crate) merges: Option<usize>,
+    #[serde(serialize_with = "as_object")]
+    pub(crate) special_tokens: Vec<(&'static str, Token)>,
+    pub(crate) stop_tokens: Vec<Token>,
+    #[serde(serialize_with = "as_object")]
+    pub(crate) fill_in_the_middle: Vec<(&'static str, Token)>,
+    pub(crate) text_handling: Map<String, Value>,
+    pub(crate) max_length: Option<u64>,
+    /// Each name, with its template.
+    #[serde(serialize_with = "as_object")]
+    pub(crate) chat_templates: Vec<(String, String)>,
+    #[serde(serialize_with = "as_object")]
+    pub(crate) outputs: Vec<(&'static str, Prospect)>,
+    /// The arguments of `tiktoken.Encoding` that a rank file does not hold.
+    tiktoken: Option<Value>,
+    /// Those of the input and of every possible output that is [`GENERAL`].
+    pub(crate) findings: Vec<Finding>,
+}
 
-    pub(crate) fn to_json(&self) -> Value {
-        let pipeline = &self.input.main.pipeline;
-        let vocab = &pipeline.vocab;
-        let token = |id| json!({"id": id, "text": vocab.str(id)});
-        let special = pipeline.roles.iter().map(|(role, id)| (role.name(), token(id)));
-        let outputs = self.outputs.iter().map(|(format, outcome)| {
-            let reason = outcome.as_ref().err().map(Error::message);
-            let findings = Value::from_iter(outcome.iter().flatten().map(Finding::to_json));
-            (format.name(), json!({"possible": outcome.is_ok(), "reason": reason, "findings": findings}))
-        });
-        let has_ranks = self.outputs.iter().any(|(format, outcome)| *format == Format::Tiktoken && outcome.is_ok());
-        json!({
-            "input": self.input.name,
-            "format": self.input.format.name,
-            "family": pipeline.family().name(),
-            "recognised": self.input.main.provenance.recognised,
-            "assumed": super::assumed::settings(&self.input.main),
-            "evidence": super::assumed::evidence(&self.input.main),
-            "fingerprint": self.fingerprint,
-            "tokens": vocab.len(),
-            "token_types": Value::from_iter(Kind::ALL.map(|kind| (kind.name(), vocab.ids_of(kind).count()))),
-            "merges": pipeline.model.merges().map(|merges| merges.list.len()),
-            "special_tokens": Value::from_iter(special),
-            "stop_tokens": Value::from_iter(self.stop_tokens.iter().copied().map(token)),
-            "fill_in_the_middle": Value::from_iter(self.input.main.fill_tokens().into_iter().map(|(role, id)| (role, token(id)))),
-            "text_handling": text_handling(&self.input.main),
-            "max_length": pipeline.max_length,
-            "chat_templates": Value::from_iter(pipeline.chat_templates.iter().map(|template| (&template.name, &*template.text))),
-            "outputs": Value::from_iter(outputs),
-            "tiktoken": tiktoken::encoding_arguments(pipeline).ok().filter(|_| has_ranks),
-            "findings": Value::from_iter(self.findings.iter().map(Finding::to_json)),
-        })
+#[derive(Serialize)]
+pub(crate) struct Token {
+    pub(crate) id: Id,
+    pub(crate) text: String,
+}
+
+/// What writing one format would come to.
+#[derive(Serialize)]
+pub(crate) struct Prospect {
+    possible: bool,
+    /// Why it is not possible.
+    pub(crate) reason: Option<String>,
+    /// What the format adds to the input's findings.
+    pub(crate) findings: Vec<Finding>,
+}
+
+impl Prospect {
+    fn of(input: &Input, format: Format) -> Self {
+        match Output::new(input, format) {
+            Ok(Output { mut findings, .. }) => {
+                findings.retain(|finding| !input.main.findings.contains(finding));
+                Self { possible: true, reason: None, findings }
+            }
+            Err(error) => Self { possible: false, reason: Some(error.message()), findings: Vec::new() },
+        }
+    }
+}
+
+pub(crate) fn inspect(input: &Input) -> Inspection {
+    let (reading, pipeline, vocab) = (&input.main, &input.main.pipeline, &input.main.pipeline.vocab);
+    let token = |id| Token { id, text: vocab.str(id).to_owned() };
+    let mut findings = reading.findings.clone();
+    let stop_tokens = reading.stop_tokens(&mut findings).into_iter().map(token).collect();
+    let outputs: Vec<_> = Format::ALL.iter().map(|&format| (format, Prospect::of(input, format))).collect();
+    for finding in outputs.iter().filter(|(format, _)| GENERAL.contains(format)).flat_map(|(_, it)| &it.findings) {
+        if !findings.contains(finding) {
+            findings.push(finding.clone());
+        }
+    }
+    let has_ranks = outputs.iter().any(|(format, prospect)| *format == Format::Tiktoken && prospect.possible);
+    Inspection {
+        input: input.name.clone(),
+        format: input.format.name,
+        family: pipeline.family().name().to_owned(),
+        recognition: assumed::recognition(reading, Format::Json),
+        evidence: reading.provenance.evidence.iter().map(|(setting, evidence)| (setting.name(), evidence)).collect(),
+        fingerprint: fingerprint(reading),
+        tokens: vocab.len(),
+        token_types: Kind::ALL.map(|kind| (kind.name(), vocab.ids_of(kind).count())).into(),
+        merges: pipeline.model.merges().map(|merges| merges.list.len()),
+        special_tokens: pipeline.roles.iter().map(|(role, id)| (role.name(), token(id))).collect(),
+        stop_tokens,
+        fill_in_the_middle: reading.fill_tokens().into_iter().map(|(role, id)| (role, token(id))).collect(),
+        text_handling: text_handling(reading),
+        max_length: pipeline.max_length,
+        chat_templates: pipeline.chat_templates.iter().map(|it| (it.name.clone(), it.text.clone())).collect(),
+        outputs: outputs.into_iter().map(|(format, prospect)| (format.name(), prospect)).collect(),
+        tiktoken: tiktoken::encoding_arguments(pipeline).ok().filter(|_| has_ranks),
+        findings,
     }
 }
 

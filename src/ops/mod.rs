@@ -1,10 +1,6 @@
-//! The work behind each command: typed in, typed out. Nothing here prints.
-//! The command line and both libraries are thin layers over it.
+//! The work behind each command: typed facts in, a typed report out. Nothing here opens a file or prints.
 
 pub(crate) mod assumed;
-#[cfg(feature = "batch")]
-pub(crate) mod batch;
-#[cfg(feature = "engines")]
 pub(crate) mod cancel;
 #[cfg(feature = "engines")]
 pub(crate) mod check;
@@ -12,13 +8,18 @@ pub(crate) mod check;
 pub(crate) mod compare;
 pub(crate) mod convert;
 #[cfg(feature = "engines")]
+pub(crate) mod cores;
+#[cfg(feature = "engines")]
 pub(crate) mod count;
 #[cfg(feature = "engines")]
 pub(crate) mod encode;
 #[cfg(feature = "engines")]
-pub(crate) mod fix;
-pub(crate) mod inspect;
+pub(crate) mod files;
 #[cfg(feature = "engines")]
-mod model;
+pub(crate) mod fix;
+pub(crate) mod input;
+pub(crate) mod inspect;
+pub(crate) mod model;
 #[cfg(feature = "engines")]
 pub(crate) mod prune;
+mod read_back;

@@ -11,7 +11,7 @@ use crate::format::gguf::names;
 use crate::known::pre_tokenizers::IDS_ARE_RANKS;
 use crate::parallel;
 use crate::text::grouped;
-use crate::tokenizer::{Id, Index, Kind, Merge, Merges, Span, TokenText, Vocab, byte_alphabet, ranked, ranks};
+use crate::tokenizer::{Id, Index, Kind, Merge, Merges, Span, TokenText, Vocab, byte_alphabet, derive};
 
 /// In a sound vocabulary, merges make all but a few ordinary tokens. Command R has the most others, 1 in 180.
 const UNMADE_WORTH_A_WARNING: f64 = 0.05;
@@ -138,13 +138,8 @@ fn derive_lost(repair: &mut Repair, loss: &str) -> Result<()> {
         Evidence::Guessed
     };
     let is_guess = evidence == Evidence::Guessed;
-    let keeps_own_order = repair.pre_has(IDS_ARE_RANKS) && !repair.labels.is_rank_file;
     let vocab = &mut repair.pipeline.vocab;
-    let mut list = ranked::merges_from_ids(vocab, &repair.index)?;
-    if keeps_own_order {
-        // The order among the merges of one token changes no id, but stored fingerprints hold it.
-        list = ranks::merges_from_scores(vocab, &repair.index)?.list;
-    }
+    let list = derive::merges_from_ids(vocab, &repair.index)?;
     if is_guess && (known_order == Some(None) || !follow_their_parts(&needed, &list, vocab.len())) {
         let cause = format!("{loss} ({}), and its ids are not in their order", names::MERGES);
         let remedy = "convert the model again, or use its own tokenizer.json";

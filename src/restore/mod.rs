@@ -6,8 +6,10 @@
 mod added;
 mod alphabet;
 mod bytes;
+mod embedded;
 mod family;
 mod fine_tune;
+mod generation;
 mod merges;
 mod metaspace;
 mod original;
@@ -17,9 +19,10 @@ mod roles_by_name;
 mod rwkv;
 mod scores;
 mod settings;
+mod side_files;
 mod special;
-mod spelling;
 mod text_handling;
+mod token_texts;
 mod user_defined;
 
 use std::collections::BTreeMap;
@@ -28,7 +31,7 @@ use crate::error::Result;
 use crate::evidence::{Evidence, SettingEvidence};
 use crate::finding::Finding;
 use crate::format::folder::SideFiles;
-use crate::format::{Detail, Labels, Reading, Stated};
+use crate::format::{Contents, Detail, Labels, Reader, Reading, Stated};
 use crate::known::architectures::Architecture;
 use crate::known::model_labels::{ModelLabel, RWKV};
 use crate::known::pre_tokenizers::PreTokenizer;
@@ -36,6 +39,7 @@ use crate::known::vocabularies::Vocabulary;
 use crate::options::Options;
 use crate::tokenizer::{Id, Index, Pipeline};
 use original::KnownToken;
+use side_files::Folder;
 
 /// A pipeline under repair, and all that a rule can know about it.
 struct Repair<'a> {
@@ -60,7 +64,7 @@ struct Repair<'a> {
     fine_tuned: BTreeMap<Id, Vec<u8>>,
     /// The pre-tokenizer that was settled on.
     pre: Option<PreTokenizer>,
-    /// Empty until `spelling::retire_flawed` has run. From then on, tokens are renamed through it.
+    /// Empty until `token_texts::retire_flawed` has run. From then on, tokens are renamed through it.
     index: Index,
 }
 
@@ -90,22 +94,22 @@ type Rule = fn(&mut Repair) -> Result<()>;
 /// The order matters: the family first, then texts, then types, then what follows from those.
 const LABEL_RULES: &[Rule] = &[
     alphabet::choose_model,
-    spelling::unmark_wordpiece,
-    spelling::strip_glued_bos,
+    token_texts::unmark_wordpiece,
+    token_texts::strip_glued_bos,
     padding::restore_sentinels,
     padding::drop_trailing,
     original::recognise,
     family::resolve_pre,
     original::add_to_rank_file,
-    original::restore_markers,
-    spelling::retire_flawed,
-    spelling::retire_nul_stand_ins,
+    original::restore_added,
+    token_texts::retire_flawed,
+    token_texts::retire_nul_stand_ins,
     bytes::restore_fallback,
     special::infer_roles,
     special::keep_one_unknown,
     special::type_as_control,
     fine_tune::find_added,
-    spelling::escape_spaces,
+    token_texts::escape_spaces,
     scores::make_finite,
     scores::infer_model_type,
     original::check_scores,
@@ -125,10 +129,27 @@ const LABEL_RULES: &[Rule] = &[
 ];
 
 const STEP_RULES: &[Rule] =
-    &[spelling::retire_flawed, scores::make_finite, overrides::apply, special::assume_wrapping, added::list];
+    &[token_texts::retire_flawed, scores::make_finite, overrides::apply, special::assume_wrapping, added::list];
+
+/// The tokenizer that a file in `format` holds. If it embeds a tokenizer.json, that is the first of the two, and the
+/// second is the SentencePiece model around it.
+pub(crate) fn restore(
+    contents: Contents,
+    format: &Reader,
+    side_files: SideFiles,
+    options: &Options,
+) -> Result<(Reading, Option<Reading>)> {
+    let folder = Folder::new(side_files);
+    folder.check_class(format, options)?;
+    let outer = contents.stated.and_then(|stated| complete(stated, folder, options));
+    match contents.embedded {
+        Some(embedded) => embedded::prefer(embedded, outer, options),
+        None => Ok((outer?, None)),
+    }
+}
 
 /// Completes a tokenizer with the rules that its format needs, and with its side files.
-pub(crate) fn restore(stated: Stated, mut side_files: SideFiles, options: &Options) -> Result<Reading> {
+fn complete(stated: Stated, mut side_files: Folder, options: &Options) -> Result<Reading> {
     let mut reading = stated.reading;
     match stated.detail {
         Detail::Labels(labels) if !labels.model.is_empty() && ModelLabel::named(&labels.model).is_none() => {}
@@ -159,6 +180,7 @@ pub(crate) fn restore(stated: Stated, mut side_files: SideFiles, options: &Optio
             run(&[overrides::apply], &mut reading, &Labels::default(), options)?;
         }
     }
+    crate::engine::check_settings(&reading)?;
     Ok(reading)
 }
 

@@ -8,7 +8,7 @@ use crate::format::gguf::names;
 use crate::known::layouts::is_control_by_spelling;
 use crate::known::model_labels::GEMMA4;
 use crate::known::pre_tokenizers::Shape;
-use crate::known::vocabularies::{self, Algorithm, Likeness, Marker, PieceType, Vocabulary};
+use crate::known::vocabularies::{self, AddedRow, Algorithm, Likeness, PieceType, Vocabulary};
 use crate::tokenizer::{AddedToken, Id, Kind, Role};
 
 /// A token of the file that the original has too.
@@ -44,7 +44,7 @@ pub(super) fn recognise(repair: &mut Repair) -> Result<()> {
 pub(super) fn add_to_rank_file(repair: &mut Repair) -> Result<()> {
     let Some(original) = repair.original.as_ref().filter(|_| repair.labels.is_rank_file) else { return Ok(()) };
     let (vocab, mut added) = (&mut repair.pipeline.vocab, Vec::new());
-    original.each_marker(|id, text, _| {
+    original.each_added(|id, text, _| {
         while vocab.len() <= id as usize {
             vocab.push(format!("<unused {}>", vocab.len()).as_bytes(), 0.0, Kind::Unused);
         }
@@ -64,15 +64,15 @@ pub(super) fn add_to_rank_file(repair: &mut Repair) -> Result<()> {
 }
 
 /// Converters lose the type of user-defined pieces, and type as CONTROL whatever is spelled like a special token.
-pub(super) fn restore_markers(repair: &mut Repair) -> Result<()> {
+pub(super) fn restore_added(repair: &mut Repair) -> Result<()> {
     let Some(original) = &repair.original else { return Ok(()) };
     let (is_byte_level, roles) = (repair.pipeline.is_byte_level(), repair.pipeline.roles);
     let shows_user_defined = user_defined::are_shown_by_score(repair);
     let (vocab, known, mut retyped) = (&mut repair.pipeline.vocab, &mut repair.known_tokens, Vec::new());
-    original.each_marker(|id, text, marker| {
+    original.each_added(|id, text, listed| {
         // A piece with a plain space never matches, in the original either, so its spaces must not be escaped.
-        let is_inert = marker.piece.is_some_and(|piece| piece == PieceType::Normal || text.contains(' '));
-        if is_inert || !Vocabulary::has_marker(vocab, id, text) {
+        let is_inert = listed.piece.is_some_and(|piece| piece == PieceType::Normal || text.contains(' '));
+        if is_inert || !Vocabulary::has_added(vocab, id, text) {
             return;
         }
         if is_byte_level && !vocab.has_at(id, text) {
@@ -81,12 +81,12 @@ pub(super) fn restore_markers(repair: &mut Repair) -> Result<()> {
         let stated = vocab.kind(id);
         // A fine-tune can make a user-defined piece of what its original has as a control or an added token.
         let is_own_piece = shows_user_defined && user_defined::has_their_score(vocab, id);
-        if is_own_piece && matches!(marker.piece, Some(PieceType::Control | PieceType::Unknown)) {
+        if is_own_piece && matches!(listed.piece, Some(PieceType::Control | PieceType::Unknown)) {
             return;
         }
         // transformers makes a token with a role special, whatever the tokenizer.json says.
-        let special = roles.has(id) || is_special(stated, text, marker);
-        let kind = match marker.piece {
+        let special = roles.has(id) || is_special(stated, text, listed);
+        let kind = match listed.piece {
             Some(PieceType::Unknown) => Kind::Unknown,
             Some(PieceType::Control) => Kind::Control,
             Some(_) => Kind::UserDefined,
@@ -99,9 +99,9 @@ pub(super) fn restore_markers(repair: &mut Repair) -> Result<()> {
             vocab.set_kind(id, kind);
             retyped.push(id);
         }
-        let &Marker { normalized, lstrip, rstrip, single_word, .. } = marker;
+        let &AddedRow { normalized, lstrip, rstrip, single_word, .. } = listed;
         let flags = AddedToken { id, special, normalized: false, lstrip, rstrip, single_word };
-        let is_piece = is_own_piece || marker.piece == Some(PieceType::UserDefined);
+        let is_piece = is_own_piece || listed.piece == Some(PieceType::UserDefined);
         known.push(KnownToken { flags, normalized, is_piece });
     });
     if !retyped.is_empty() && !repair.labels.is_rank_file {
@@ -122,12 +122,12 @@ pub(super) fn check_scores(repair: &mut Repair) -> Result<()> {
 }
 
 /// The file's type is believed where it can tell, because a fine-tune may have changed the flag.
-fn is_special(stated: Kind, text: &str, marker: &Marker) -> bool {
-    let is_control_piece = matches!(marker.piece, Some(PieceType::Control | PieceType::Unknown));
+fn is_special(stated: Kind, text: &str, listed: &AddedRow) -> bool {
+    let is_control_piece = matches!(listed.piece, Some(PieceType::Control | PieceType::Unknown));
     match stated {
         Kind::Control if !is_control_by_spelling(text) => true,
         Kind::UserDefined if !is_control_by_spelling(text) && !is_control_piece => false,
-        _ => marker.special.unwrap_or(stated == Kind::Control || is_control_piece),
+        _ => listed.special.unwrap_or(stated == Kind::Control || is_control_piece),
     }
 }
 

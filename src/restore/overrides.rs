@@ -4,7 +4,7 @@ use super::Repair;
 use crate::error::Result;
 use crate::finding::{Code, Finding};
 use crate::options::ModelType;
-use crate::tokenizer::{Index, Model, Splitter, ranks};
+use crate::tokenizer::{Index, Model, Splitter, derive};
 
 /// The model that `--model-type` asks for, or `None` if `current` is one of that type.
 pub(super) fn other_model(model_type: ModelType, current: &Model) -> Option<Model> {
@@ -32,7 +32,7 @@ pub(super) fn apply(repair: &mut Repair) -> Result<()> {
         if let Some(model) = model_type.take().and_then(|wanted| other_model(wanted, &pipeline.model)) {
             if let Some(merges) = pipeline.model.merges() {
                 let index = Index::new(&pipeline.vocab);
-                ranks::scores_from_merges(&mut pipeline.vocab, &index, merges);
+                derive::scores_from_merges(&mut pipeline.vocab, &index, merges);
             }
             pipeline.model = model;
         }

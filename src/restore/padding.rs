@@ -44,7 +44,7 @@ pub(super) fn restore_sentinels(repair: &mut Repair) -> Result<()> {
         vocab.set_kind(id, Kind::Control);
     }
     if !repair.options.keep_padding {
-        repair.pipeline.supplement = texts.len();
+        repair.pipeline.tokens_after_model = texts.len();
     }
     let message = format!("{what} restored from id {first} on, in tokenizer.json");
     repair

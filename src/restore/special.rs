@@ -139,12 +139,12 @@ pub(super) fn type_as_control(repair: &mut Repair) -> Result<()> {
     let vocab = &mut repair.pipeline.vocab;
     let mut retyped = Vec::new();
     for id in ids {
-        let is_marker = match vocab.kind(id) {
+        let is_special = match vocab.kind(id) {
             Kind::UserDefined | Kind::Unused => true,
             Kind::Normal => vocab.looks_special(id),
             Kind::Control | Kind::Unknown | Kind::Byte => false,
         };
-        if is_marker {
+        if is_special {
             vocab.set_kind(id, Kind::Control);
             retyped.push(id);
         }

@@ -30,7 +30,7 @@ pub(super) fn restore_by_score(repair: &mut Repair) -> Result<()> {
     let vocab = &repair.pipeline.vocab;
     // The trainer puts its user-defined pieces first. Anything later was edited in.
     let (early, late): (Vec<Id>, Vec<Id>) = zeros.into_iter().partition(|&id| id < first_trained);
-    let are_all_markers = repair.architecture.late_markers.is_some();
+    let are_all_markers = repair.architecture.late_user_defined.is_some();
     let (markers, words): (Vec<Id>, Vec<Id>) =
         late.into_iter().partition(|&id| are_all_markers || vocab.looks_special(id));
     // A script that appends words can append a `<pad>` in the same way.
@@ -47,9 +47,10 @@ fn scoring_zero(repair: &Repair) -> Option<(Vec<Id>, Id)> {
     if !matches!(model, Model::ScoredBpe | Model::Unigram | Model::Character) {
         return None;
     }
-    let late_markers = repair.architecture.late_markers;
+    let late_user_defined = repair.architecture.late_user_defined;
     let is_mistyped = |&id: &Id| {
-        vocab.kind(id) == Kind::Normal || late_markers.is_some_and(|start| vocab.text(id).starts_with(start.as_bytes()))
+        vocab.kind(id) == Kind::Normal
+            || late_user_defined.is_some_and(|start| vocab.text(id).starts_with(start.as_bytes()))
     };
     let mut zeros: Vec<Id> =
         vocab.ids_scoring(0.0).filter(is_mistyped).filter(|&id| !repair.is_in_original(id)).collect();

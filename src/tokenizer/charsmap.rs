@@ -114,7 +114,6 @@ impl Charsmap {
     }
 
     /// Applies the rules to all of `text` but the `exempt` texts in it.
-    #[cfg(feature = "engines")]
     pub(crate) fn apply(&self, text: &str, exempt: &[&[u8]]) -> String {
         let (mut rest, mut mapped) = (text.as_bytes(), Vec::with_capacity(text.len()));
         while !rest.is_empty() {

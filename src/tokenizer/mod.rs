@@ -4,13 +4,13 @@
 pub(crate) mod bpe;
 pub(crate) mod byte_alphabet;
 mod charsmap;
+pub(crate) mod derive;
 mod family;
 pub(crate) mod flaws;
 pub(crate) mod longest_match;
 mod merges;
 mod model;
 mod piece_rules;
-pub(crate) mod ranked;
 pub(crate) mod ranks;
 mod special;
 mod steps;
@@ -46,7 +46,7 @@ pub(crate) struct Pipeline {
     /// The longest sequence that the language model takes.
     pub(crate) max_length: Option<u64>,
     /// How many of the last tokens are added tokens only and no part of the model, like T5's `<extra_id_N>`.
-    pub(crate) supplement: usize,
+    pub(crate) tokens_after_model: usize,
 }
 
 /// A Jinja template that turns a conversation into a prompt.
@@ -70,7 +70,7 @@ impl Pipeline {
             wrapping: Wrapping::default(),
             chat_templates: Vec::new(),
             max_length: None,
-            supplement: 0,
+            tokens_after_model: 0,
         }
     }
 
@@ -80,12 +80,11 @@ impl Pipeline {
     }
 
     /// The USER_DEFINED tokens that are no added tokens, and so are matched as SentencePiece matches them.
-    pub(crate) fn unlisted_markers(&self) -> impl Iterator<Item = Id> + '_ {
+    pub(crate) fn unlisted_user_defined(&self) -> impl Iterator<Item = Id> + '_ {
         self.vocab.ids_of(Kind::UserDefined).filter(|&id| self.added(id).is_none())
     }
 
     /// Whether two paths of a unigram model spell the same text and score the same, so that rounding picks one.
-    #[cfg(feature = "engines")]
     pub(crate) fn is_tie(&self, first: &[Id], second: &[Id]) -> bool {
         let vocab = &self.vocab;
         if !self.model.is_unigram() || first.iter().chain(second).any(|&id| id as usize >= vocab.len()) {

@@ -122,7 +122,7 @@ impl Pipeline {
 
     /// Those of the differences that come from added tokens. SentencePiece never matches special ones.
     pub(crate) fn added_token_differences(&self) -> Vec<Finding> {
-        let (effects, pieces) = (Effects::of(self), (self.vocab.len() - self.supplement) as Id);
+        let (effects, pieces) = (Effects::of(self), (self.vocab.len() - self.tokens_after_model) as Id);
         let treats_spaces = effects.has_prefix() || effects.removes_extra_whitespaces();
         let difference = |added: &AddedToken| match self.vocab.kind(added.id) {
             Kind::UserDefined if added.id < pieces => {
@@ -194,7 +194,7 @@ struct Effects<'a> {
     splits_at_whitespace: bool,
     splits_at_spaces: bool,
     splits_characters: bool,
-    splits_markers: bool,
+    splits_user_defined: bool,
     obstacles: Vec<Obstacle<'a>>,
 }
 
@@ -254,13 +254,13 @@ impl<'a> Effects<'a> {
     fn split(&mut self, step: &Splitter) -> bool {
         match *step {
             Splitter::Whitespace if !self.prepends && !self.escapes => self.splits_at_whitespace = true,
-            Splitter::Metaspace { prefix, split } if !self.splits_markers && !self.splits_characters => {
+            Splitter::Metaspace { prefix, split } if !self.splits_user_defined && !self.splits_characters => {
                 (self.metaspace_prefix, self.escapes, self.splits_at_spaces) = (prefix != Prefix::Never, true, split);
                 // Words that lost their spaces stay apart only if each gets a prefix.
                 return !self.splits_at_whitespace || prefix == Prefix::Always;
             }
             Splitter::Characters if self.escapes => self.splits_characters = true,
-            Splitter::Markers if self.escapes && !self.splits_markers => self.splits_markers = true,
+            Splitter::UserDefined if self.escapes && !self.splits_user_defined => self.splits_user_defined = true,
             Splitter::Words => {}
             _ => return false,
         }

@@ -64,7 +64,7 @@ pub(crate) enum Splitter {
     /// Isolates each character.
     Characters,
     /// Isolates each USER_DEFINED token that is no added token.
-    Markers,
+    UserDefined,
     /// Cuts at whitespace, which is dropped.
     Whitespace,
     /// Cuts at whitespace, which is dropped, and isolates each punctuation mark.
@@ -126,7 +126,7 @@ impl Normalizer {
 impl Splitter {
     pub(crate) fn name(&self) -> &str {
         match self {
-            Self::Pattern(_) | Self::Characters | Self::Markers | Self::Words | Self::Unknown { .. } => "Split",
+            Self::Pattern(_) | Self::Characters | Self::UserDefined | Self::Words | Self::Unknown { .. } => "Split",
             Self::Digits => "Digits",
             Self::Punctuation => "Punctuation",
             Self::Whitespace => "WhitespaceSplit",

@@ -4,8 +4,8 @@ mod batch;
 mod remote;
 mod support;
 
-mod believing;
 mod approximating;
+mod believing;
 mod checking;
 mod command_line;
 mod comparing;
@@ -16,6 +16,7 @@ mod fixing;
 mod folders;
 mod gguf_output;
 mod json_output;
+mod layers;
 mod manual;
 mod other_inputs;
 mod own_files;

@@ -406,13 +406,14 @@ fn proxy_variables_are_honoured_by_scheme() {
 }
 
 #[test]
-fn a_proxy_is_asked_for_a_plain_url_and_tunnels_an_encrypted_one() {
+fn a_proxy_is_asked_for_a_tunnel_and_alone_gets_its_password() {
     let proxy = Server::start(model);
     let address = format!("http://me:secret@127.0.0.1:{}", proxy.port);
     converts(&proxy, "http://you:secret@files.test:81/a.gguf?b", &[("http_proxy", &address)]);
-    assert_eq!(targets(&proxy), ["http://files.test:81/a.gguf?b"; 3]);
+    assert_eq!(targets(&proxy), ["/a.gguf?b"; 3]);
     for request in proxy.requests() {
-        assert_eq!(request.header("proxy-authorization"), Some("Basic bWU6c2VjcmV0"));
+        assert!(request.tunnel.starts_with("CONNECT files.test:81 ") && request.tunnel.contains("bWU6c2VjcmV0"));
+        assert_eq!(request.header("proxy-authorization"), None);
         assert_eq!((request.header("host"), request.connection), (Some("files.test:81"), 0));
     }
     // The tunnel is granted, and then this server speaks no TLS.

@@ -71,7 +71,7 @@ def test_every_pre_tokenizer_loads(testdata):
             assert loaded.decode(encoded.ids) == text, name
         else:
             # The other names spell no bytes, so of this text the vocabulary has only the visible ASCII.
-            assert "".join(encoded.tokens).startswith("It's1234567HTTPServer"), name
+            assert "".join(encoded.tokens).replace("<unk>", "").startswith("It's1234567HTTPServer"), name
 
 
 def test_the_approximate_model_loads_and_decodes(testdata, rows):

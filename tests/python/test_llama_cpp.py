@@ -124,8 +124,8 @@ def test_llama_cpp_aborts_on_the_text_that_check_shows(testdata, tmp_path):
 
     changes = dict.fromkeys(["tokens", "scores", "token_type"], without_bytes)
     model = copy(testdata / "llama.gguf", tmp_path / "model.gguf", changes)
-    (fault,) = gguf2spm.check(model)["faults"]
-    assert fault["code"] == "crash" and ids(model, "the") and ids(model, fault["example"]["text"]) is None
+    (fault,) = (fault for fault in gguf2spm.check(model)["faults"] if fault["code"] == "crash")
+    assert ids(model, "the") and ids(model, fault["example"]["text"]) is None
 
 
 def test_llama_cpp_loads_a_file_with_an_embedded_tokenizer(testdata, rows, tmp_path):

@@ -3,22 +3,18 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashSet;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use super::added_tokens::{EXTRA_TOKENS, token_text};
-use super::side_files::{Object, object};
+use super::side_files::{EXTRA_TOKENS, Object, object, token_text};
 use crate::finding::{Code, Finding};
+use crate::format::Reading;
 use crate::format::tokenizer_json::Document;
-use crate::format::{Extra, Reading};
 use crate::known::classes::{Class, GENERIC, Recipe};
 use crate::known::llama_cpp::is_template_name;
 use crate::known::pre_tokenizers::PreTokenizer;
 use crate::options::Options;
 use crate::text::quoted;
 use crate::tokenizer::{ChatTemplate, Model, Normalizer, Pipeline, Role};
-
-/// The `tokenizer_config.json` that came with the input.
-pub(crate) struct StoredConfig(pub(super) Map<String, Value>);
 
 /// The setting that holds a checksum for each file that a conversion wrote. The config's own is that of its
 /// text without this setting.
@@ -54,7 +50,7 @@ pub(super) fn write(
     findings: &mut Vec<Finding>,
 ) -> Vec<u8> {
     let (pipeline, vocab) = (&reading.pipeline, &reading.pipeline.vocab);
-    let mut config = reading.extras.get::<StoredConfig>().map(|stored| stored.0.clone()).unwrap_or_default();
+    let mut config = reading.configs.tokenizer.clone().unwrap_or_default();
     config.retain(|key, _| !DROPPED_SETTINGS.contains(&key.as_str()));
     // Every model-specific class builds a pipeline of its own from the vocabulary.
     let class = options.tokenizer_class.as_deref().unwrap_or(GENERIC);
@@ -216,22 +212,4 @@ fn record_start() -> String {
 pub(crate) fn has_own_layout(config: &[u8]) -> bool {
     let spelled = |settings| format!("{:#}\n", Value::Object(settings));
     object(config).is_ok_and(|settings| !settings.contains_key(RECORD) && spelled(settings).as_bytes() == config)
-}
-
-impl Extra for StoredConfig {
-    /// Only the settings that hold ids change. [`write`] renews the rest.
-    #[cfg(feature = "engines")]
-    fn renumbered(&self, _: &crate::tokenizer::Pipeline, old_ids: &[u32]) -> Option<std::sync::Arc<dyn Extra>> {
-        let mut config = self.0.clone();
-        for (_, value) in config.iter_mut().filter(|(key, _)| key.ends_with("_token_id")) {
-            let ids = match value {
-                Value::Array(ids) => &mut ids[..],
-                id => std::slice::from_mut(id),
-            };
-            for id in ids.iter_mut().filter(|id| id.is_u64()) {
-                *id = id.as_u64().and_then(|old| old_ids.binary_search(&old.try_into().ok()?).ok()).into();
-            }
-        }
-        Some(std::sync::Arc::new(Self(config)))
-    }
 }

@@ -4,28 +4,14 @@ use serde_json::Value;
 
 use super::side_files::{Object, object};
 use crate::finding::Finding;
-use crate::format::{Extra, Reading, StatedGeneration};
+use crate::format::Reading;
 use crate::tokenizer::{Id, Role};
 
 pub(super) const GENERATION_CONFIG: &str = "generation_config.json";
 const STOPS: &str = "eos_token_id";
 
-/// The file that came with the input.
-struct Stored(Object);
-
-impl Extra for Stored {
-    /// Any setting that speaks of tokens may hold ids.
-    #[cfg(feature = "engines")]
-    fn renumbered(&self, _: &crate::tokenizer::Pipeline, _: &[Id]) -> Option<std::sync::Arc<dyn Extra>> {
-        let mut settings = self.0.clone();
-        settings
-            .retain(|key, _| !["_id", "_ids", "suppress_tokens", "sequence_bias"].iter().any(|end| key.ends_with(end)));
-        Some(std::sync::Arc::new(Self(settings)))
-    }
-}
-
-/// In id order.
-fn stop_ids(settings: &Object) -> Vec<Id> {
+/// The stop tokens that the file lists, in id order.
+pub(crate) fn stop_ids(settings: &Object) -> Vec<Id> {
     let stated =
         settings.get(STOPS).map_or(&[][..], |ids| ids.as_array().map_or(std::slice::from_ref(ids), Vec::as_slice));
     let mut ids: Vec<Id> = stated.iter().filter_map(|id| Some(id.as_f64().filter(|&id| id >= 0.0)? as Id)).collect();
@@ -34,19 +20,9 @@ fn stop_ids(settings: &Object) -> Vec<Id> {
     ids
 }
 
-/// Takes in the file that came with the input.
-pub(super) fn keep(settings: Object, reading: &mut Reading) {
-    let mut stated = reading.extras.get::<StatedGeneration>().cloned().unwrap_or_default();
-    let ids = stop_ids(&settings);
-    stated.is_complete = !ids.is_empty();
-    stated.stops.extend(ids);
-    reading.extras.set(stated);
-    reading.extras.set(Stored(settings));
-}
-
 /// `None` for a tokenizer without stop tokens.
 pub(super) fn write(reading: &Reading, findings: &mut Vec<Finding>) -> Option<Vec<u8>> {
-    let mut settings = reading.extras.get::<Stored>().map(|stored| stored.0.clone()).unwrap_or_default();
+    let mut settings = reading.configs.generation.clone().unwrap_or_default();
     let stops = match reading.stop_tokens(findings)[..] {
         [] => return None,
         [only] => Value::from(only),

@@ -1,18 +1,17 @@
 //! The folder that transformers keeps a tokenizer in: files of the other formats, and side files with settings.
 
-mod added_tokens;
-mod class_steps;
 mod config;
 mod generation_config;
 mod side_files;
+mod stored;
 mod xlm_r;
 
-#[cfg(feature = "engines")]
-pub(crate) use config::StoredConfig;
 pub(crate) use config::{has_own_layout, recorded, with_record, without_record};
-#[cfg(feature = "batch")]
-pub(crate) use side_files::TEMPLATE;
-pub(crate) use side_files::{CONFIG, SIDE_FILES, SideFiles, TEMPLATE_FOLDER};
+pub(crate) use generation_config::stop_ids;
+pub(crate) use side_files::{
+    ADDED_TOKENS, CONFIG, EXTRA_TOKENS, MODEL_CONFIG, SIDE_FILES, SideFiles, TEMPLATE, TEMPLATE_FOLDER, token_text,
+};
+pub(crate) use stored::StoredConfigs;
 
 use super::sentencepiece::{self, T5_FILE_NAME, XLM_R_FILE_NAME};
 use super::tokenizer_json::Document;
@@ -21,6 +20,7 @@ use super::{Format, Plan, Reading, Writer};
 use crate::error::Result;
 use crate::finding::Finding;
 use crate::options::{Library, Options};
+use crate::text::without_bom;
 use generation_config::GENERATION_CONFIG;
 
 pub(super) static WRITER: Writer = Writer {
@@ -39,13 +39,14 @@ pub(crate) const COMPANIONS: [&str; 6] =
 
 /// Whether somebody else's companion called `name` says the same as the tokenizer.
 pub(crate) fn agrees(name: &str, content: &[u8], reading: &Reading) -> bool {
+    let text = without_bom(content);
     match name {
-        GENERATION_CONFIG => generation_config::agrees(content, reading),
+        GENERATION_CONFIG => generation_config::agrees(text, reading),
         T5_FILE_NAME => sentencepiece::has_pieces_of(content, &reading.pipeline),
         XLM_R_FILE_NAME => {
             sentencepiece::has_pieces_of(content, &xlm_r::unshifted(reading).as_ref().unwrap_or(reading).pipeline)
         }
-        _ => vocab_files::agrees(name, content, &reading.pipeline),
+        _ => vocab_files::agrees(name, text, &reading.pipeline),
     }
 }
 

@@ -18,7 +18,7 @@ pub(super) fn unshifted(reading: &Reading) -> Option<Reading> {
     }
     let mut pipeline = reading.pipeline.clone();
     pipeline.vocab.select(&[3, 0, 2].into_iter().chain(4..mask).collect::<Vec<Id>>());
-    (pipeline.added, pipeline.supplement, pipeline.roles) = (Vec::new(), 0, Roles::default());
+    (pipeline.added, pipeline.tokens_after_model, pipeline.roles) = (Vec::new(), 0, Roles::default());
     for (role, id) in [(Role::Unk, 0), (Role::Bos, 1), (Role::Eos, 2)] {
         pipeline.roles.set(role, Some(id));
     }

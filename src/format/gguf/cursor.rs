@@ -2,8 +2,8 @@
 
 use super::value::{Layout, Type, Value};
 use crate::error::{Error, Result};
+use crate::format::Source;
 use crate::limits;
-use crate::source::Source;
 use crate::text::grouped;
 use crate::tokenizer::Span;
 

@@ -40,7 +40,7 @@ impl Target<'_> {
                 "puts a space before a text that starts with one or follows a special token, unlike Metaspace",
             );
             gap(
-                !is_unigram && self.has_prefix() && pipeline.unlisted_markers().next().is_some(),
+                !is_unigram && self.has_prefix() && pipeline.unlisted_user_defined().next().is_some(),
                 "puts a space after a user-defined piece, unlike SentencePiece",
             );
         } else {

@@ -6,24 +6,24 @@ use bytes::Bytes;
 use foldhash::HashMap;
 
 use super::cursor::Cursor;
+use super::names;
 use super::value::{Layout, Number, Scalar, Type, Value};
 use crate::error::{Error, Result};
-use crate::format::{Extra, MergeTexts};
+use crate::format::MergeTexts;
+use crate::format::Source;
 use crate::limits::{self, Limit};
-use crate::source::Source;
 use crate::text::quoted;
 use crate::tokenizer::Span;
 
 pub(crate) const MAGIC: &[u8] = b"GGUF";
 
 /// Every key of a file, with its type and in its order. Nothing changes it once it is read.
+#[derive(Clone)]
 pub(crate) struct Header {
     /// From the magic to the end of the last key.
     pub(super) file: Bytes,
     pub(super) layout: Layout,
-    #[cfg_attr(not(feature = "engines"), expect(dead_code))]
     pub(super) version: u32,
-    #[cfg_attr(not(feature = "engines"), expect(dead_code))]
     pub(super) tensor_count: u64,
     /// Where each key's name lies, and its value.
     pub(super) entries: Vec<(Span, Value)>,
@@ -31,23 +31,11 @@ pub(crate) struct Header {
     places: HashMap<Box<[u8]>, usize>,
 }
 
-/// The header travels beside the repaired pipeline, as the record of what the file stated.
-impl Extra for Header {
-    #[cfg(feature = "engines")]
-    fn renumbered(
-        &self,
-        _: &crate::tokenizer::Pipeline,
-        _: &[crate::tokenizer::Id],
-    ) -> Option<std::sync::Arc<dyn Extra>> {
-        None
-    }
-}
-
 /// Whether a key is indexed. A file may have millions of others, which are only listed.
 fn is_looked_up(name: &[u8]) -> bool {
-    name.starts_with(b"tokenizer.")
-        || name.ends_with(b".context_length")
-        || matches!(name, b"general.architecture" | b"split.no")
+    name.starts_with(names::TOKENIZER.as_bytes())
+        || name.ends_with(names::CONTEXT_LENGTH.as_bytes())
+        || [names::ARCHITECTURE, names::SHARD_NUMBER].iter().any(|key| key.as_bytes() == name)
 }
 
 /// The bytes of a file before its first key.
@@ -210,7 +198,6 @@ impl Header {
     }
 
     /// The strings of an array, as tokens without scores or types.
-    #[cfg(feature = "engines")]
     pub(crate) fn texts(&self, key: &str, limit: Limit) -> Result<crate::tokenizer::Vocab> {
         let spans = self.strings(key, limit)?.unwrap_or_default();
         let (scores, kinds) = (vec![0.0; spans.len()], vec![crate::tokenizer::Kind::Normal; spans.len()]);

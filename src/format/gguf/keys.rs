@@ -8,26 +8,15 @@ use super::names;
 use crate::error::{Error, ErrorKind, Result};
 use crate::evidence::Evidence;
 use crate::finding::{Code, Finding};
-use crate::format::{Detail, Embedded, Labels, MergeTexts, Reading, Stated, StatedGeneration};
+use crate::format::{Detail, Embedded, Labels, MergeTexts, Origin, Reading, Stated, StatedGeneration};
 use crate::known::token_names::FILL_ROLES;
 use crate::known::vocabularies::Converter;
 use crate::text::{counted, grouped};
 use crate::tokenizer::{Alphabet, Charsmap, ChatTemplate, Id, Kind, Model, Pipeline, Role, Vocab};
 use crate::{limits, parallel};
 
-/// Each role's keys, between `tokenizer.ggml.` and `_token_id`.
-/// `seperator` is how llama.cpp spells it, `separator` how the specification does.
-const ROLE_KEYS: [(Role, &[&str]); 9] = [
-    (Role::Unk, &["unknown"]),
-    (Role::Bos, &["bos"]),
-    (Role::Eos, &["eos"]),
-    (Role::Pad, &["padding"]),
-    (Role::Sep, &["seperator", "separator"]),
-    (Role::Cls, &["cls"]),
-    (Role::Mask, &["mask"]),
-    (Role::Eot, &["eot"]),
-    (Role::Eom, &["eom"]),
-];
+const ROLES: [Role; 9] =
+    [Role::Unk, Role::Bos, Role::Eos, Role::Pad, Role::Sep, Role::Cls, Role::Mask, Role::Eot, Role::Eom];
 
 const MOST_STOPS: usize = 1024;
 
@@ -38,21 +27,21 @@ pub(super) fn embedded(header: &Header) -> Result<Option<Embedded>> {
 }
 
 pub(super) fn stated(header: Header) -> Result<Stated> {
-    let label = header.text("tokenizer.ggml.model")?.unwrap_or_default();
-    if matches!(label.as_str(), "none" | "no_vocab") || label.is_empty() && !header.has("tokenizer.ggml.tokens") {
+    let label = header.text(names::MODEL)?.unwrap_or_default();
+    if matches!(label.as_str(), "none" | "no_vocab") || label.is_empty() && !header.has(names::TOKENS) {
         return Err(no_tokenizer("tokenizer.ggml.model names none"));
     }
     let mut findings = Vec::new();
     let (merges, vocab) = parallel::both(
-        header.array_len("tokenizer.ggml.merges"),
-        || header.merge_texts("tokenizer.ggml.merges"),
+        header.array_len(names::MERGES),
+        || header.merge_texts(names::MERGES),
         || vocab(&header, &mut findings),
     );
     let vocab = vocab?;
     let mut labels = labels(&header, label, &vocab, merges?, &mut findings)?;
     let mut pipeline = Pipeline::new(vocab, Model::Other(labels.model.clone()), Alphabet::Text);
-    for (role, names) in ROLE_KEYS {
-        let mut keys = names.iter().map(|name| format!("tokenizer.ggml.{name}_token_id"));
+    for role in ROLES {
+        let mut keys = [names::role(role)].into_iter().chain((role == Role::Sep).then(|| names::SEPARATOR.to_owned()));
         let Some(key) = keys.find(|key| header.has(key)) else { continue };
         let Some(number) = header.number(&key)? else { continue };
         labels.stated_roles.push(role);
@@ -64,20 +53,19 @@ pub(super) fn stated(header: Header) -> Result<Stated> {
         }
     }
     pipeline.chat_templates = chat_templates(&header)?;
-    let context_length = header.number(&format!("{}.context_length", labels.architecture)).ok().flatten();
+    let context_length = header.number(&format!("{}{}", labels.architecture, names::CONTEXT_LENGTH)).ok().flatten();
     pipeline.max_length = context_length.and_then(|length| length.whole()).filter(|&length| length > 0);
     let mut reading = Reading::new(pipeline, &super::READER, findings);
-    reading.extras.set(generation(&header));
-    reading.extras.set(header);
+    reading.generation = generation(&header);
+    reading.origin = Origin::Gguf(header.into());
     Ok(Stated { reading, detail: Detail::Labels(Box::new(labels)) })
 }
 
 /// These keys decide no id, so one of a wrong type is passed over.
 fn generation(header: &Header) -> StatedGeneration {
-    let id = |name: &&str| header.number(&format!("tokenizer.ggml.{name}_token_id")).ok()??.whole();
+    let id = |name: &&str| header.number(&names::id_of(name)).ok()??.whole();
     // Ollama lists the stop tokens.
-    let stops =
-        header.numbers("tokenizer.ggml.eos_token_ids", MOST_STOPS, |id| if id < 0.0 { Id::MAX } else { id as Id });
+    let stops = header.numbers(names::EOS_IDS, MOST_STOPS, |id| if id < 0.0 { Id::MAX } else { id as Id });
     let fill = FILL_ROLES.map(|role| role.keys.iter().find_map(id));
     StatedGeneration { stops: stops.ok().flatten().unwrap_or_default(), is_complete: false, fill }
 }
@@ -96,36 +84,34 @@ fn labels(
 ) -> Result<Labels> {
     Ok(Labels {
         model,
-        architecture: header.text("general.architecture").ok().flatten().unwrap_or_default(),
-        pre: header.text("tokenizer.ggml.pre")?.filter(|pre| !pre.is_empty()),
+        architecture: header.text(names::ARCHITECTURE).ok().flatten().unwrap_or_default(),
+        pre: header.text(names::PRE)?.filter(|pre| !pre.is_empty()),
         converter: converter(header, vocab),
         is_rank_file: false,
-        has_scores: header.has("tokenizer.ggml.scores"),
+        has_scores: header.has(names::SCORES),
         has_types: vocab.ids_of_other_kinds().next().is_some(),
         stated_roles: Vec::new(),
-        add_bos: header.flag("tokenizer.ggml.add_bos_token")?,
-        add_eos: header.flag("tokenizer.ggml.add_eos_token")?,
-        add_sep: header.flag("tokenizer.ggml.add_sep_token")?,
-        add_space_prefix: header.flag("tokenizer.ggml.add_space_prefix")?,
-        remove_extra_whitespaces: header.flag("tokenizer.ggml.remove_extra_whitespaces")?,
+        add_bos: header.flag(names::ADD_BOS)?,
+        add_eos: header.flag(names::ADD_EOS)?,
+        add_sep: header.flag(names::ADD_SEP)?,
+        add_space_prefix: header.flag(names::PREFIX)?,
+        remove_extra_whitespaces: header.flag(names::EXTRA_SPACES)?,
         charsmap: charsmap(header, findings)?,
-        lowercase: header.flag("tokenizer.ggml.normalizer.lowercase")?,
-        strip_accents: header.flag("tokenizer.ggml.normalizer.strip_accents")?,
+        lowercase: header.flag(names::LOWERCASE)?,
+        strip_accents: header.flag(names::STRIP_ACCENTS)?,
         merges,
     })
 }
 
 /// Only Ollama lists the stop tokens, has flags for further roles, or gives each token its id for a score.
 fn converter(header: &Header, vocab: &Vocab) -> Converter {
-    let has_own_key = ["eos_token_ids", "add_padding_token", "add_unknown_token"]
-        .iter()
-        .any(|name| header.has(&format!("tokenizer.ggml.{name}")));
+    let has_own_key = [names::EOS_IDS, names::ADD_PAD, names::ADD_UNK].iter().any(|key| header.has(key));
     let has_ids_for_scores = vocab.len() > 1 && vocab.ids().all(|id| vocab.score(id) == id as f32);
     if has_own_key || has_ids_for_scores { Converter::Ollama } else { Converter::LlamaCpp }
 }
 
 fn vocab(header: &Header, findings: &mut Vec<Finding>) -> Result<Vocab> {
-    let spans = header.strings("tokenizer.ggml.tokens", limits::TOKENS)?.unwrap_or_default();
+    let spans = header.strings(names::TOKENS, limits::TOKENS)?.unwrap_or_default();
     let count = spans.len();
     if count == 0 {
         return Err(no_tokenizer("tokenizer.ggml.tokens is missing or empty"));
@@ -136,9 +122,8 @@ fn vocab(header: &Header, findings: &mut Vec<Finding>) -> Result<Vocab> {
         undefined += usize::from(kind as i32 != number as i32);
         kind
     };
-    let kinds = header.numbers("tokenizer.ggml.token_type", count, kind)?.unwrap_or_else(|| vec![Kind::Normal; count]);
-    let scores =
-        header.numbers("tokenizer.ggml.scores", count, |score| score as f32)?.unwrap_or_else(|| vec![0.0; count]);
+    let kinds = header.numbers(names::TYPES, count, kind)?.unwrap_or_else(|| vec![Kind::Normal; count]);
+    let scores = header.numbers(names::SCORES, count, |score| score as f32)?.unwrap_or_else(|| vec![0.0; count]);
     for (what, len) in [("scores", scores.len()), ("token types", kinds.len())] {
         if len < count {
             return Err(Error::damaged(format!("it has {} but only {} {what}", counted(count, "token"), grouped(len))));
@@ -152,9 +137,8 @@ fn vocab(header: &Header, findings: &mut Vec<Finding>) -> Result<Vocab> {
 }
 
 fn charsmap(header: &Header, findings: &mut Vec<Finding>) -> Result<Option<Charsmap>> {
-    const KEY: &str = "tokenizer.ggml.precompiled_charsmap";
-    let Ok(Some(letters)) = header.strings(KEY, limits::CHARSMAP_BYTES) else {
-        return header.blob(KEY)?.map_or(Ok(None), Charsmap::parse);
+    let Ok(Some(letters)) = header.strings(names::CHARSMAP, limits::CHARSMAP_BYTES) else {
+        return header.blob(names::CHARSMAP)?.map_or(Ok(None), Charsmap::parse);
     };
     // Ollama's converter writes base64, as an array of one-letter strings.
     let text: Vec<u8> = letters.iter().flat_map(|span| &header.file[span.range()]).copied().collect();
@@ -163,21 +147,16 @@ fn charsmap(header: &Header, findings: &mut Vec<Finding>) -> Result<Option<Chars
     let charsmap = Charsmap::parse(blob.into())?;
     if charsmap.is_some() {
         let message = "the charsmap was stored as base64 text and is decoded";
-        findings.push(Finding::believed(Evidence::Stated, Code::CharsmapDecoded, message).with_key(KEY));
+        findings.push(Finding::believed(Evidence::Stated, Code::CharsmapDecoded, message).with_key(names::CHARSMAP));
     }
     Ok(charsmap)
 }
 
 fn chat_templates(header: &Header) -> Result<Vec<ChatTemplate>> {
-    let mut keys: Vec<&str> = header.names().filter(|name| name.starts_with("tokenizer.")).collect();
+    let mut keys: Vec<_> = header.names().filter_map(|key| Some((key, names::template_in(key)?))).collect();
     keys.sort_unstable();
     let mut templates = Vec::new();
-    for key in keys {
-        let name = match key.strip_prefix("tokenizer.chat_template") {
-            Some("") => ChatTemplate::DEFAULT,
-            Some(rest) if rest.starts_with('.') => &rest[1..],
-            _ => continue,
-        };
+    for (key, name) in keys {
         templates.extend(header.text(key)?.filter(|text| !text.is_empty()).map(|text| ChatTemplate::new(name, text)));
     }
     ChatTemplate::arrange(&mut templates);

@@ -4,33 +4,30 @@
 mod cursor;
 mod gaps;
 mod header;
-#[cfg_attr(not(feature = "engines"), expect(dead_code))]
 mod item;
 mod keys;
 pub(crate) mod names;
 pub(crate) mod pre_names;
-#[cfg_attr(not(feature = "engines"), expect(dead_code))]
 mod rewrite;
 pub(crate) mod shard;
 pub(crate) mod target;
-#[cfg(feature = "engines")]
 pub(crate) mod tensors;
 mod value;
 mod write;
 
 pub(crate) use header::{Header, MAGIC};
 pub(crate) use item::{Edit, Item};
-#[cfg(feature = "engines")]
 pub(crate) use value::{Number, Type, Value};
 
 use super::{Contents, Reader, Siblings, Writer};
 use crate::error::Result;
+use crate::format::Source;
 use crate::options::Library;
-use crate::source::Source;
 
 pub(super) static READER: Reader = Reader {
     name: "gguf",
     file_names: &[],
+    is_text: false,
     detect: |start| start.starts_with(MAGIC),
     read,
     library: None,

@@ -1,14 +1,21 @@
-//! The names of the keys that are written.
+//! The names of the keys.
 
-#![cfg_attr(not(feature = "engines"), expect(dead_code))]
-
-use crate::tokenizer::Role;
+use crate::tokenizer::{ChatTemplate, Role};
 
 pub(crate) const ARCHITECTURE: &str = "general.architecture";
 pub(crate) const NAME: &str = "general.name";
 pub(crate) const ALIGNMENT: &str = "general.alignment";
 pub(crate) const SHARD_COUNT: &str = "split.count";
+pub(crate) const SHARD_NUMBER: &str = "split.no";
+/// How each key of a split model's shards starts.
+pub(crate) const SPLIT: &str = "split.";
 
+/// These follow the name of the architecture.
+pub(crate) const CONTEXT_LENGTH: &str = ".context_length";
+pub(crate) const VOCAB_SIZE: &str = ".vocab_size";
+
+/// How each key of the tokenizer starts.
+pub(crate) const TOKENIZER: &str = "tokenizer.";
 pub(crate) const MODEL: &str = "tokenizer.ggml.model";
 pub(crate) const PRE: &str = "tokenizer.ggml.pre";
 pub(crate) const TOKENS: &str = "tokenizer.ggml.tokens";
@@ -24,6 +31,13 @@ pub(crate) const CHARSMAP: &str = "tokenizer.ggml.precompiled_charsmap";
 pub(crate) const LOWERCASE: &str = "tokenizer.ggml.normalizer.lowercase";
 pub(crate) const STRIP_ACCENTS: &str = "tokenizer.ggml.normalizer.strip_accents";
 pub(crate) const EMBEDDED_JSON: &str = "tokenizer.huggingface.json";
+pub(crate) const EMBEDDED_RWKV: &str = "tokenizer.rwkv.world";
+/// Only Ollama writes these three.
+pub(crate) const EOS_IDS: &str = "tokenizer.ggml.eos_token_ids";
+pub(crate) const ADD_PAD: &str = "tokenizer.ggml.add_padding_token";
+pub(crate) const ADD_UNK: &str = "tokenizer.ggml.add_unknown_token";
+/// How the specification spells the key of [`Role::Sep`]. llama.cpp does not read it.
+pub(crate) const SEPARATOR: &str = "tokenizer.ggml.separator_token_id";
 pub(crate) const TEMPLATE: &str = "tokenizer.chat_template";
 pub(crate) const TEMPLATE_NAMES: &str = "tokenizer.chat_templates";
 
@@ -43,5 +57,11 @@ pub(crate) fn id_of(name: &str) -> String {
 }
 
 pub(crate) fn template(name: &str) -> String {
-    if name == crate::tokenizer::ChatTemplate::DEFAULT { TEMPLATE.to_owned() } else { format!("{TEMPLATE}.{name}") }
+    if name == ChatTemplate::DEFAULT { TEMPLATE.to_owned() } else { format!("{TEMPLATE}.{name}") }
+}
+
+/// The name of the chat template that `key` holds, if it holds one.
+pub(crate) fn template_in(key: &str) -> Option<&str> {
+    let rest = key.strip_prefix(TEMPLATE)?;
+    if rest.is_empty() { Some(ChatTemplate::DEFAULT) } else { rest.strip_prefix('.') }
 }

@@ -8,7 +8,7 @@ use super::item::{Edit, Item};
 use super::names;
 use super::value::{Layout, Type, Value};
 use crate::error::Result;
-use crate::source::Source;
+use crate::format::Source;
 
 impl Header {
     fn decode(&self, value: Value) -> Result<Item> {

@@ -1,12 +1,12 @@
 //! The files of a split model, which are called `<stem>-00002-of-00003.gguf`.
 
-use super::{Header, MAGIC};
+use super::{Header, MAGIC, names};
 use crate::error::{Error, Result};
 use crate::format::Siblings;
 
 /// Whether this is a shard other than the first, which holds the tokenizer.
 pub(crate) fn is_later(header: &Header) -> bool {
-    !header.has("tokenizer.ggml.tokens") && header.flag("split.no").is_ok_and(|later| later == Some(true))
+    !header.has(names::TOKENS) && header.flag(names::SHARD_NUMBER).is_ok_and(|later| later == Some(true))
 }
 
 /// The header of the first shard, which lies beside a later one.

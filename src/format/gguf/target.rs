@@ -10,7 +10,7 @@ use crate::known::pre_tokenizers::{PreTokenizer, Shape};
 use crate::tokenizer::bpe::Tracer;
 use crate::tokenizer::{
     ChatTemplate, Family, Id, Index, Kind, Model, Normalizer, PieceRules, Pipeline, Prefix, Role, SPACE, Splitter,
-    Vocab, byte_alphabet, longest_match, ranks,
+    Vocab, byte_alphabet, derive, longest_match,
 };
 
 pub(crate) struct Target<'a> {
@@ -73,9 +73,9 @@ impl<'a> Target<'a> {
         let (pipeline, mut vocab) = (self.pipeline, self.pipeline.vocab.clone());
         let mut index = Index::new(&vocab);
         if let Some(merges) = pipeline.model.merges().filter(|_| self.is_scored()) {
-            ranks::scores_from_merges(&mut vocab, &index, merges);
+            derive::scores_from_merges(&mut vocab, &index, merges);
         }
-        self.type_unlisted_markers(&mut vocab, &index);
+        self.type_unlisted_user_defined(&mut vocab, &index);
         for added in &pipeline.added {
             if matches!(vocab.kind(added.id), Kind::Normal | Kind::UserDefined | Kind::Control) {
                 vocab.set_kind(added.id, if added.special { Kind::Control } else { Kind::UserDefined });
@@ -121,18 +121,18 @@ impl<'a> Target<'a> {
 
     /// llama.cpp puts a prefix after a USER_DEFINED token, and SentencePiece does not. So such a
     /// token is typed NORMAL, with the highest score, wherever the algorithm then finds it.
-    fn type_unlisted_markers(&self, vocab: &mut Vocab, index: &Index) {
-        let markers: Vec<Id> = self.pipeline.unlisted_markers().collect();
-        if markers.is_empty() || !self.has_prefix() {
+    fn type_unlisted_user_defined(&self, vocab: &mut Vocab, index: &Index) {
+        let pieces: Vec<Id> = self.pipeline.unlisted_user_defined().collect();
+        if pieces.is_empty() || !self.has_prefix() {
             return;
         }
         let mut plain = vocab.clone();
-        for &id in &markers {
+        for &id in &pieces {
             plain.set_kind(id, Kind::Normal);
             plain.set_score(id, 0.0);
         }
         let mut tracer = Tracer::new(&plain, index, None);
-        for id in markers.into_iter().filter(|&id| self.label.is(&T5) || tracer.trace(id).reached) {
+        for id in pieces.into_iter().filter(|&id| self.label.is(&T5) || tracer.trace(id).reached) {
             vocab.set_kind(id, Kind::Normal);
             vocab.set_score(id, 0.0);
         }

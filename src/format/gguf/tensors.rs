@@ -8,8 +8,8 @@ use super::cursor::Cursor;
 use super::header::Header;
 use super::names;
 use crate::error::{Error, Result};
+use crate::format::Source;
 use crate::limits;
-use crate::source::Source;
 use crate::text::quoted;
 
 const DEFAULT_ALIGNMENT: u64 = 32;

@@ -181,7 +181,6 @@ impl Number {
     }
 
     /// How a whole number that fits this type is stored.
-    #[cfg(feature = "engines")]
     pub(crate) fn bits_of(self, number: u64) -> u64 {
         match self {
             Self::Float(4) => (number as f32).to_bits().into(),
@@ -212,7 +211,6 @@ pub(crate) enum Value {
 
 impl Value {
     /// Where it ends in the file.
-    #[cfg(feature = "engines")]
     pub(super) fn end(self) -> usize {
         let (Self::Number(_, span) | Self::String(span) | Self::Array { bytes: span, .. }) = self;
         span.range().end

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::header::{Header, start_file};
+use super::header::start_file;
 use super::item::Edit;
 use super::names;
 use super::target::{Target, stop_by_name, template_keys};
@@ -20,7 +20,7 @@ use crate::tokenizer::{Id, Pair, Role};
 pub(super) const FILE_NAME: &str = "tokenizer.gguf";
 
 pub(super) fn plan<'a>(reading: &'a Reading, options: &Options, findings: &mut Vec<Finding>) -> Result<Plan<'a>> {
-    let header = reading.extras.get::<Header>();
+    let header = reading.origin.gguf();
     let label = header.and_then(|header| header.text(names::MODEL).ok().flatten());
     let hints: Vec<&str> =
         [options.pre.as_deref(), reading.provenance.pre, label.as_deref()].into_iter().flatten().collect();
@@ -69,7 +69,7 @@ impl File<'_> {
         let mut keys = vec![Edit::set(names::ARCHITECTURE, architecture)];
         keys.extend(is_phi3.then(|| Edit::set(names::NAME, architecture)));
         let length = self.target.pipeline.max_length.and_then(|length| u32::try_from(length).ok());
-        keys.extend(length.map(|length| Edit::set(&format!("{architecture}.context_length"), length)));
+        keys.extend(length.map(|length| Edit::set(&format!("{architecture}{}", names::CONTEXT_LENGTH), length)));
         keys
     }
 

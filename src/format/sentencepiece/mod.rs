@@ -5,7 +5,7 @@ mod read;
 mod specs;
 mod write;
 
-#[cfg(feature = "engines")]
+pub(crate) use specs::StoredSpecs;
 pub(crate) use write::ModelFile;
 
 use bytes::Bytes;
@@ -21,6 +21,7 @@ pub(super) const XLM_R_FILE_NAME: &str = "sentencepiece.bpe.model";
 pub(super) static READER: Reader = Reader {
     name: "spm",
     file_names: &[FILE_NAME, T5_FILE_NAME, XLM_R_FILE_NAME, "sentencepiece.model", "spm.model"],
+    is_text: false,
     detect: read::starts_like_model,
     read: |source, _| Ok(read::read(&source.into_whole()?)?.into()),
     library: Some(Library::SentencePiece),

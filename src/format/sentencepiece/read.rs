@@ -99,7 +99,7 @@ pub(super) fn read(mut file: &[u8]) -> Result<Stated> {
     });
     pipeline.roles = specs::reported_roles(&pipeline.vocab, &trainer);
     let mut reading = Reading::new(pipeline, &super::READER, Vec::new());
-    reading.extras.set(stored);
+    reading.origin = crate::format::Origin::SentencePiece(stored.into());
     Ok(Stated { reading, detail: Detail::Steps })
 }
 

@@ -6,13 +6,12 @@ use super::proto::trainer_spec::ModelType;
 use super::proto::{ModelProto, NormalizerSpec, TrainerSpec};
 use super::tag;
 use crate::finding::{Code, Finding};
-use crate::format::Extra;
 use crate::text::quoted;
-use crate::tokenizer::{Charsmap, Kind, Model, PieceRules, Role, Roles, Vocab};
+use crate::tokenizer::{Charsmap, Id, Kind, Model, PieceRules, Pipeline, Role, Roles, Vocab};
 
 /// A tokenizer.model without its pieces, still encoded, so that writing it back loses no field.
 #[derive(Clone, Default)]
-pub(super) struct StoredSpecs {
+pub(crate) struct StoredSpecs {
     pub(super) trainer_spec: Vec<u8>,
     pub(super) normalizer_spec: Vec<u8>,
     /// Samples that sentencepiece checks on load. They hold only while nothing is changed.
@@ -156,14 +155,14 @@ pub(super) fn carry(stored: &StoredSpecs, model: &Model, rules: &PieceRules, is_
     encoded
 }
 
-impl Extra for StoredSpecs {
-    #[cfg(feature = "engines")]
-    fn renumbered(&self, pruned: &crate::tokenizer::Pipeline, old_ids: &[u32]) -> Option<std::sync::Arc<dyn Extra>> {
+impl StoredSpecs {
+    /// The specs for `pruned`, which has only the tokens `old_ids`.
+    pub(crate) fn renumbered(&self, pruned: &Pipeline, old_ids: &[Id]) -> Self {
         let old = TrainerSpec::decode(&self.trainer_spec[..]).unwrap_or_default();
         let new_id = |id: i32| old_ids.binary_search(&id.try_into().ok()?).ok();
         let moved = |id: i32| Some(new_id(id).map_or(-1, |id| id as i32));
         let change = TrainerSpec {
-            vocab_size: Some((pruned.vocab.len() - pruned.supplement) as i32),
+            vocab_size: Some((pruned.vocab.len() - pruned.tokens_after_model) as i32),
             unk_id: moved(old.unk_id()),
             bos_id: moved(old.bos_id()),
             eos_id: moved(old.eos_id()),
@@ -171,6 +170,6 @@ impl Extra for StoredSpecs {
             ..TrainerSpec::default()
         };
         let trainer_spec = [&self.trainer_spec[..], &change.encode_to_vec()].concat();
-        Some(std::sync::Arc::new(Self { trainer_spec, self_test: Vec::new(), ..self.clone() }))
+        Self { trainer_spec, self_test: Vec::new(), ..self.clone() }
     }
 }

@@ -6,13 +6,13 @@ use std::io::{self, Write};
 use prost::Message;
 
 use super::proto::model_proto::SentencePiece;
-use super::specs::{self, StoredSpecs};
+use super::specs::{self};
 use super::{approximate, tag};
 use crate::error::{Error, Result};
 use crate::finding::{Code, Finding};
 use crate::format::chunks::Chunks;
-use crate::format::{Content, Reading, mistaken};
-use crate::tokenizer::{Family, Id, Index, Kind, Model, PieceRules, Vocab, flaws, ranks};
+use crate::format::{Content, Origin, Reading, mistaken};
+use crate::tokenizer::{Family, Id, Index, Kind, Model, PieceRules, Vocab, derive, flaws};
 
 /// The longest text with which a piece's length still fits one byte.
 const SHORT_BYTES: usize = 120;
@@ -55,12 +55,12 @@ impl<'a> ModelFile<'a> {
     fn exact(reading: &'a Reading, rules: &PieceRules, findings: &mut Vec<Finding>) -> Result<Self> {
         let pipeline = &reading.pipeline;
         let mut vocab = Cow::Borrowed(&pipeline.vocab);
-        let mut len = vocab.len() - pipeline.supplement;
+        let mut len = vocab.len() - pipeline.tokens_after_model;
         if let Model::ListedBpe(merges) = &pipeline.model {
-            let unreachable = ranks::scores_from_merges(vocab.to_mut(), &Index::new(&pipeline.vocab), merges);
+            let unreachable = derive::scores_from_merges(vocab.to_mut(), &Index::new(&pipeline.vocab), merges);
             if !unreachable.is_empty() {
                 let message = format!("{} that the merges never produce typed UNUSED", vocab.describe(&unreachable));
-                let is_inexact = merges.ignore_merges && pipeline.unlisted_markers().next().is_none();
+                let is_inexact = merges.ignore_merges && pipeline.unlisted_user_defined().next().is_none();
                 findings.push(if is_inexact {
                     Finding::warning(Code::EnginesDiffer, message)
                 } else {
@@ -83,9 +83,9 @@ impl<'a> ModelFile<'a> {
             return Err(Error::damaged("it has special tokens only"));
         }
         let is_repaired = reading.findings.iter().any(Finding::is_warning);
-        let specs = match reading.extras.get::<StoredSpecs>() {
-            Some(stored) => specs::carry(stored, &pipeline.model, rules, is_repaired),
-            None => specs::assemble(&vocab, len, &pipeline.model, rules, pipeline.roles, findings).encode_to_vec(),
+        let specs = match &reading.origin {
+            Origin::SentencePiece(stored) => specs::carry(stored, &pipeline.model, rules, is_repaired),
+            _ => specs::assemble(&vocab, len, &pipeline.model, rules, pipeline.roles, findings).encode_to_vec(),
         };
         Ok(Self { vocab, len, specs })
     }

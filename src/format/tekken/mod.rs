@@ -5,12 +5,11 @@ mod special;
 mod version;
 mod write;
 
-#[cfg(feature = "cli")]
 pub(crate) use version::version_named;
 
 use serde_json::value::RawValue;
 
-use super::{Extra, Reader, Writer};
+use super::{Origin, Reader, Reading, Writer};
 use crate::options::Library;
 
 const FILE_NAME: &str = "tekken.json";
@@ -18,8 +17,9 @@ const FILE_NAME: &str = "tekken.json";
 pub(super) static READER: Reader = Reader {
     name: "tekken",
     file_names: &[FILE_NAME],
+    is_text: true,
     detect: read::starts_like_tekken,
-    read: |source, _| Ok(read::read(&source.into_whole()?)?.into()),
+    read: |source, _| Ok(read::read(&source.into_text()?)?.into()),
     library: None,
     has_side_files: true,
 };
@@ -35,16 +35,14 @@ pub(super) static WRITER: Writer = Writer {
 };
 
 /// What only a tekken.json has. None of it holds an id.
-#[derive(Clone)]
-struct Settings {
+pub(crate) struct StoredSections {
     version: Option<String>,
     /// The sections on images, audio and model settings, by name.
     sections: Vec<(&'static str, Box<RawValue>)>,
 }
 
-impl Extra for Settings {
-    #[cfg(feature = "engines")]
-    fn renumbered(&self, _: &crate::tokenizer::Pipeline, _: &[u32]) -> Option<std::sync::Arc<dyn Extra>> {
-        Some(std::sync::Arc::new(self.clone()))
+impl StoredSections {
+    fn of(reading: &Reading) -> Option<&Self> {
+        if let Origin::Tekken(stored) = &reading.origin { Some(stored) } else { None }
     }
 }

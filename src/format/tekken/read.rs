@@ -7,15 +7,15 @@ use base64::prelude::BASE64_STANDARD;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{Settings, special, version};
+use super::{StoredSections, special, version};
 use crate::error::{Error, Result};
 use crate::finding::{Code, Finding};
-use crate::format::ranked::matches_all_text;
-use crate::format::{Detail, Reading, Stated};
+use crate::format::rank_based::matches_all_text;
+use crate::format::{Detail, Origin, Reading, Stated};
 use crate::limits;
-use crate::text::{counted, grouped, quoted, without_bom};
+use crate::text::{counted, grouped, quoted};
 use crate::tokenizer::{
-    AddedToken, Alphabet, Kind, Merges, Model, Pipeline, Splitter, Vocab, byte_alphabet, flaws, ranked,
+    AddedToken, Alphabet, Kind, Merges, Model, Pipeline, Splitter, Vocab, byte_alphabet, derive, flaws,
 };
 
 /// Whichever section comes first has one of these keys.
@@ -60,7 +60,7 @@ struct SpecialEntry {
 }
 
 pub(super) fn starts_like_tekken(start: &[u8]) -> bool {
-    let text = String::from_utf8_lossy(without_bom(start));
+    let text = String::from_utf8_lossy(start);
     let has_key = |key: &str| text.contains(&format!("\"{key}\""));
     let has_own_key = OWN_KEYS.into_iter().any(has_key) || has_key("config") && has_key("pattern");
     // A tokenizer.json could have one of the keys as a token.
@@ -72,7 +72,7 @@ fn broken(cause: impl std::fmt::Display) -> Error {
 }
 
 pub(super) fn read(text: &[u8]) -> Result<Stated> {
-    let file: File = serde_json::from_slice(without_bom(text)).map_err(broken)?;
+    let file: File = serde_json::from_slice(text).map_err(broken)?;
     let sections = [
         ("image", file.image),
         ("multimodal", file.multimodal),
@@ -89,7 +89,7 @@ pub(super) fn read(text: &[u8]) -> Result<Stated> {
     let special_ids = vocab.ids();
     push_ordinary(&mut vocab, len, &file.vocab)?;
     let index = flaws::retire(&mut vocab, false, &mut findings);
-    let list = ranked::merges_from_ids(&mut vocab, &index)?;
+    let list = derive::merges_from_ids(&mut vocab, &index)?;
 
     let model = Model::ListedBpe(Merges { list, ignore_merges: true, ..Merges::default() });
     let mut pipeline = Pipeline::new(vocab, model, Alphabet::Bytes);
@@ -110,7 +110,7 @@ pub(super) fn read(text: &[u8]) -> Result<Stated> {
 
     let mut reading = Reading::new(pipeline, &super::READER, findings);
     let sections = sections.map(|(name, section)| (name, section.to_owned())).collect();
-    reading.extras.set(Settings { version, sections });
+    reading.origin = Origin::Tekken(StoredSections { version, sections }.into());
     Ok(Stated { reading, detail: Detail::Whole })
 }
 

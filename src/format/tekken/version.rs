@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Settings, special};
+use super::{StoredSections, special};
 use crate::error::{Error, Result};
 use crate::finding::{Code, Finding};
 use crate::format::Reading;
@@ -38,7 +38,7 @@ pub(super) fn choose<'a>(
     let templates = || reading.pipeline.chat_templates.iter().map(|template| template.text.trim());
     // llama.cpp's converter, with --mistral-format, writes a name such as `mistral-v3-tekken` for a template.
     let in_name = |name: &str| version_named(name.strip_prefix("mistral-")?.trim_end_matches("-tekken")).ok();
-    let stored = reading.extras.get::<Settings>().and_then(|settings| settings.version.as_deref());
+    let stored = StoredSections::of(reading).and_then(|settings| settings.version.as_deref());
     if let Some(version) = stored.or_else(|| templates().find_map(in_name)) {
         return Ok(version);
     }

@@ -9,11 +9,11 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::json;
 use serde_json::value::RawValue;
 
-use super::{FILE_NAME, Settings, special, version};
+use super::{FILE_NAME, StoredSections, special, version};
 use crate::error::{Error, Result};
 use crate::finding::{Code, Finding};
 use crate::format::chunks::Chunks;
-use crate::format::ranked::{Ranked, USE_JSON};
+use crate::format::rank_based::{Ranked, USE_JSON};
 use crate::format::{Content, Plan, Reading};
 use crate::options::Options;
 use crate::text::quoted;
@@ -45,7 +45,7 @@ pub(super) fn plan<'a>(reading: &'a Reading, options: &Options, findings: &mut V
     supply_needed(&mut names, version, number, findings);
     warn_of_other_roles(pipeline, findings);
 
-    let stored = reading.extras.get::<Settings>().into_iter().flat_map(|settings| &settings.sections);
+    let stored = StoredSections::of(reading).into_iter().flat_map(|settings| &settings.sections);
     // mistral-common takes `image` in every version, and its older name only up to v11.
     let renamed = |name| if name == "multimodal" && number > 11 { "image" } else { name };
     let sections = stored.map(|(name, section)| (renamed(name), &**section)).collect();

@@ -5,9 +5,8 @@ mod write;
 
 pub(crate) use write::encoding_arguments;
 
-use super::{Extra, Reader, Writer};
+use super::{Reader, Writer};
 use crate::options::Library;
-use crate::tokenizer::Id;
 
 const FILE_NAME: &str = "tokenizer.tiktoken";
 
@@ -15,8 +14,9 @@ pub(crate) static READER: Reader = Reader {
     name: "tiktoken",
     // Meta calls its rank files tokenizer.model, which a folder is searched for already.
     file_names: &[FILE_NAME, "tiktoken.model", "qwen.tiktoken"],
+    is_text: true,
     detect: read::starts_like_ranks,
-    read: |source, _| Ok(read::read(&source.into_whole()?)?.into()),
+    read: |source, _| Ok(read::read(&source.into_text()?)?.into()),
     library: None,
     has_side_files: true,
 };
@@ -33,13 +33,3 @@ pub(super) static WRITER: Writer = Writer {
 
 /// How Whisper's file spells a token without bytes. It is no base64, but Python decodes it.
 const EMPTY_TOKEN: &[u8] = b"=";
-
-/// The ranks of the empty tokens, in order. Whisper counts the lines to number its special tokens.
-struct EmptyTokens(Vec<Id>);
-
-impl Extra for EmptyTokens {
-    #[cfg(feature = "engines")]
-    fn renumbered(&self, _: &crate::tokenizer::Pipeline, _: &[Id]) -> Option<std::sync::Arc<dyn Extra>> {
-        None
-    }
-}

@@ -3,18 +3,18 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
-use super::{EMPTY_TOKEN, EmptyTokens};
+use super::EMPTY_TOKEN;
 use crate::error::{Error, Result};
 use crate::finding::{Code, Finding};
-use crate::format::{Detail, Labels, Reading, Stated, ranked};
+use crate::format::{Detail, Labels, Origin, Reading, Stated, rank_based};
 use crate::known::model_labels::GPT2;
 use crate::limits;
-use crate::text::{grouped, quoted, without_bom};
+use crate::text::{grouped, quoted};
 use crate::tokenizer::{Alphabet, Id, Index, Kind, Model, Pipeline, Vocab, byte_alphabet};
 
 /// The lines that are not blank, with their numbers. They end in LF, CRLF or CR.
 fn lines(file: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
-    let lines = without_bom(file).split(|&byte| byte == b'\n');
+    let lines = file.split(|&byte| byte == b'\n');
     let lines = lines.flat_map(|line| line.strip_suffix(b"\r").unwrap_or(line).split(|&byte| byte == b'\r'));
     (1..).zip(lines.map(<[u8]>::trim_ascii)).filter(|(_, line)| !line.is_empty())
 }
@@ -72,7 +72,7 @@ pub(super) fn read(file: &[u8]) -> Result<Stated> {
 
     // No text yields an empty token, so it is a gap too.
     let empty = (0..).zip(&entries).filter(|(_, entry)| entry.is_some_and(|entry| vocab.text(entry).is_empty()));
-    let empty = EmptyTokens(empty.map(|(id, _)| id).collect());
+    let empty = empty.map(|(id, _)| id).collect();
     let in_order = entries.into_iter().enumerate().map(|(id, entry)| {
         let entry = entry.filter(|&entry| !vocab.text(entry).is_empty());
         entry.unwrap_or_else(|| vocab.push(format!("<unused {id}>").as_bytes(), 0.0, Kind::Unused))
@@ -80,7 +80,7 @@ pub(super) fn read(file: &[u8]) -> Result<Stated> {
     let in_order: Vec<Id> = in_order.collect();
     vocab.select(&in_order);
 
-    let mut findings = Vec::from_iter(ranked::note_gaps(vocab.ids_of(Kind::Unused).count()));
+    let mut findings = Vec::from_iter(rank_based::note_gaps(vocab.ids_of(Kind::Unused).count()));
     if let Some(lack) = byte_alphabet::describe_missing(&vocab, vocab.ids_of(Kind::Normal)) {
         findings
             .push(Finding::warning(Code::ByteFallbackOff, format!("{lack}, so such bytes are dropped from a text")));
@@ -88,6 +88,6 @@ pub(super) fn read(file: &[u8]) -> Result<Stated> {
     let labels = Labels { model: GPT2.name.to_owned(), has_types: true, is_rank_file: true, ..Labels::default() };
     let pipeline = Pipeline::new(vocab, Model::Other(labels.model.clone()), Alphabet::Text);
     let mut reading = Reading::new(pipeline, &super::READER, findings);
-    reading.extras.set(empty);
+    reading.origin = Origin::Tiktoken { empty_tokens: empty };
     Ok(Stated { reading, detail: Detail::Labels(Box::new(labels)) })
 }

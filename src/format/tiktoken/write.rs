@@ -6,12 +6,12 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 
-use super::{EMPTY_TOKEN, EmptyTokens, FILE_NAME};
+use super::{EMPTY_TOKEN, FILE_NAME};
 use crate::error::Result;
 use crate::finding::{Code, Finding};
 use crate::format::chunks::Chunks;
-use crate::format::ranked::{self, Ranked};
-use crate::format::{Content, Plan, Reading};
+use crate::format::rank_based::{self, Ranked};
+use crate::format::{Content, Origin, Plan, Reading};
 use crate::options::Options;
 use crate::tokenizer::{Id, Pipeline, byte_alphabet};
 
@@ -26,7 +26,8 @@ pub(super) fn plan<'a>(reading: &'a Reading, _: &Options, findings: &mut Vec<Fin
     let ranked = Ranked::new(pipeline, findings)?;
     ranked.check_ids(findings)?;
     warn_of_added_tokens(pipeline, findings);
-    let mut empty = reading.extras.get::<EmptyTokens>().map_or(Vec::new(), |empty| empty.0.clone());
+    let mut empty =
+        if let Origin::Tiktoken { empty_tokens } = &reading.origin { empty_tokens.clone() } else { Vec::new() };
     empty.retain(|&id| ranked.listed.get(id as usize) != Some(&true) && pipeline.added(id).is_none());
     let tokens = ranked.listed.iter().filter(|&&is_listed| is_listed).count() + empty.len();
     Ok(Plan::one_file(FILE_NAME, tokens, RankFile { ranked, empty }))
@@ -55,7 +56,7 @@ fn warn_of_added_tokens(pipeline: &Pipeline, findings: &mut Vec<Finding>) {
 /// The arguments of `tiktoken.Encoding` that a rank file does not hold.
 pub(crate) fn encoding_arguments(pipeline: &Pipeline) -> Result<Value> {
     let special = pipeline.added.iter().map(|added| (pipeline.vocab.str(added.id), added.id));
-    Ok(json!({"pat_str": ranked::pattern(pipeline)?, "special_tokens": Value::from_iter(special)}))
+    Ok(json!({"pat_str": rank_based::pattern(pipeline)?, "special_tokens": Value::from_iter(special)}))
 }
 
 impl Content for RankFile<'_> {

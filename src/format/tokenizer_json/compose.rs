@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::steps::{inexpressible, replace, write_normalizer, write_splitter};
-use super::{longest_match, markers};
+use super::{longest_match, user_defined};
 use crate::error::Result;
 use crate::format::mistaken;
 use crate::tokenizer::{
@@ -21,18 +21,19 @@ pub(super) fn stages(pipeline: &Pipeline, stages: &mut Map<String, Value>) -> Re
         normalizer.retain(|step| matches!(step, Normalizer::Charsmap(_) | Normalizer::Variant(_)));
         splitter = vec![Splitter::Whitespace, METASPACE];
     }
-    // Each marker becomes a word of its own, and `ignore_merges` emits a word that is a token whole.
-    let has_markers = rules.is_some() && !pipeline.model.is_unigram() && pipeline.unlisted_markers().next().is_some();
-    if has_markers && !splitter.contains(&Splitter::Markers) {
-        splitter.push(Splitter::Markers);
+    // Each user-defined piece becomes a word of its own, and `ignore_merges` emits a word that is a token whole.
+    let has_user_defined =
+        rules.is_some() && !pipeline.model.is_unigram() && pipeline.unlisted_user_defined().next().is_some();
+    if has_user_defined && !splitter.contains(&Splitter::UserDefined) {
+        splitter.push(Splitter::UserDefined);
     }
-    if has_markers && markers::can_cut_names(&pipeline.vocab) == Some(true) {
-        splitter.push(Splitter::Pattern(markers::WHOLE_NAMES.into()));
+    if has_user_defined && user_defined::can_cut_names(&pipeline.vocab) == Some(true) {
+        splitter.push(Splitter::Pattern(user_defined::WHOLE_NAMES.into()));
     }
     if matches!(pipeline.model, Model::LongestMatch) {
         splitter.push(longest_match::splitter(&pipeline.vocab)?);
     }
-    let ignore_merges = if rules.is_some() { has_markers } else { pipeline.model.ignores_merges() };
+    let ignore_merges = if rules.is_some() { has_user_defined } else { pipeline.model.ignores_merges() };
     let model = model(pipeline, ignore_merges)?;
 
     let normalizers = normalizer.iter().map(write_normalizer).collect::<Result<_>>()?;
@@ -51,7 +52,7 @@ fn sequence(field: &str, mut steps: Vec<Value>) -> Value {
 
 /// Whether T5's and XLM-R's published form, which gives each word a prefix, has the effect of `rules`.
 fn can_split_words(pipeline: &Pipeline, rules: &PieceRules) -> bool {
-    let mut matched = pipeline.vocab.ids_of(Kind::Normal).chain(pipeline.unlisted_markers());
+    let mut matched = pipeline.vocab.ids_of(Kind::Normal).chain(pipeline.unlisted_user_defined());
     pipeline.model.is_unigram()
         && rules.splits_words
         && rules.add_dummy_prefix

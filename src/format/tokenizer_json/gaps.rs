@@ -24,10 +24,10 @@ pub(super) fn warn_of_lost_merges(pipeline: &Pipeline, index: &Index, merges: &[
     }
 }
 
-/// `ignore_merges` is set for the markers' sake, but it also emits a token that merging never reaches.
+/// `ignore_merges` is set for the user-defined pieces' sake, but it also emits a token that merging never reaches.
 pub(super) fn warn_of_whole_words(pipeline: &Pipeline, findings: &mut Vec<Finding>) {
     let vocab = &pipeline.vocab;
-    if super::markers::can_cut_names(vocab) == Some(false) {
+    if super::user_defined::can_cut_names(vocab) == Some(false) {
         let message = "a text that is just the name of a byte token or of padding, such as <0x41>, will get that token";
         findings.push(Finding::warning(Code::EnginesDiffer, message));
     }
@@ -41,7 +41,7 @@ pub(super) fn warn_of_whole_words(pipeline: &Pipeline, findings: &mut Vec<Findin
 }
 
 /// sentencepiece exempts USER_DEFINED pieces from the charsmap, and tokenizers does not.
-pub(super) fn warn_of_normalized_markers(pipeline: &Pipeline, rules: &PieceRules, findings: &mut Vec<Finding>) {
+pub(super) fn warn_of_normalized_user_defined(pipeline: &Pipeline, rules: &PieceRules, findings: &mut Vec<Finding>) {
     let (vocab, Some(charsmap)) = (&pipeline.vocab, &rules.charsmap) else { return };
     // Under most charsmaps `▁` becomes a space, which is then spelled `▁` again.
     let is_changed = |&id: &Id| charsmap.changes(&vocab.str(id).replace(SPACE, " "));

@@ -3,7 +3,7 @@
 //!
 //! The pattern is the vocabulary's trie, so a match takes time in proportion to its length.
 
-use super::markers;
+use super::user_defined;
 use crate::error::{Error, Result};
 use crate::tokenizer::{Kind, Model, Pipeline, Role, Splitter, Vocab, byte_alphabet};
 
@@ -35,7 +35,7 @@ fn push_alternatives(pattern: &mut String, texts: &[&str], matched: usize, depth
         let (first, last) = (&branch[0][matched..], &branch[branch.len() - 1][matched..]);
         let shared: usize =
             first.chars().zip(last.chars()).take_while(|(a, b)| a == b).map(|(c, _)| c.len_utf8()).sum();
-        pattern.push_str(&markers::pattern(vec![&first[..shared]]));
+        pattern.push_str(&user_defined::pattern(vec![&first[..shared]]));
         if branch.len() > 1 {
             pattern.push_str("(?:");
             push_alternatives(pattern, branch, matched + shared, depth + 1);

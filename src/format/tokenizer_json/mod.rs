@@ -3,31 +3,30 @@
 mod compose;
 mod gaps;
 mod longest_match;
-mod markers;
 mod model;
 mod read;
-mod respell;
-mod spelling;
 mod stages;
 mod steps;
+mod stored;
 mod tokens;
+mod user_defined;
 mod write;
 
-pub(crate) use spelling::Spelling;
-pub(super) use tokens::{AddedEntry, read_vocab};
+pub(crate) use stored::StoredJson;
+pub(crate) use tokens::{AddedEntry, read_vocab};
 pub(crate) use write::Document;
 
 use super::{Plan, Reader, Writer};
 use crate::options::Library;
-use crate::text::without_bom;
 
 const FILE_NAME: &str = "tokenizer.json";
 
 pub(crate) static READER: Reader = Reader {
     name: "json",
     file_names: &[FILE_NAME],
-    detect: |start| without_bom(start).trim_ascii_start().starts_with(b"{"),
-    read: |source, _| Ok(read::read(&source.into_whole()?)?.into()),
+    is_text: true,
+    detect: |start| start.trim_ascii_start().starts_with(b"{"),
+    read: |source, _| Ok(read::read(&source.into_text()?)?.into()),
     library: Some(Library::Tokenizers),
     has_side_files: true,
 };

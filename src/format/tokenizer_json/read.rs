@@ -1,4 +1,4 @@
-//! Reads a tokenizer.json into a pipeline, and keeps its spelling beside that.
+//! Reads a tokenizer.json into a pipeline, and keeps its fields beside that.
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -6,12 +6,11 @@ use serde_json::{Map, Value};
 
 use super::model::{ModelFields, settle_type, unknown};
 use super::tokens::{Tokens, is_list};
-use super::{Spelling, longest_match, markers, stages, steps};
+use super::{StoredJson, longest_match, stages, steps, user_defined};
 use crate::error::{Error, Result};
 use crate::finding::{Code, Finding};
-use crate::format::{Detail, Reading, Stated};
+use crate::format::{Detail, Origin, Reading, Stated};
 use crate::limits;
-use crate::text::without_bom;
 use crate::tokenizer::{
     Alphabet, Id, Index, Kind, Merges, Model, Normalizer, Pipeline, Role, Splitter, Unknowns, Wrapping, byte_token_name,
 };
@@ -33,7 +32,7 @@ pub(super) fn read(text: &[u8]) -> Result<Stated> {
     let findings = &mut Vec::new();
     let malformed =
         |error| Error::invalid(format!("it is no valid tokenizer.json: {error}"), "download or save it again");
-    let file: File = serde_json::from_slice(without_bom(text)).map_err(malformed)?;
+    let file: File = serde_json::from_slice(text).map_err(malformed)?;
     let (Some(raw_vocab), Some(mut model)) = (file.model.as_ref().and_then(|model| model.vocab), file.model) else {
         return Err(Error::invalid(
             "it is JSON without model.vocab, so it is no tokenizer",
@@ -109,7 +108,8 @@ pub(super) fn read(text: &[u8]) -> Result<Stated> {
     let meaning = (pipeline.normalizer.clone(), pipeline.splitter.clone(), std::mem::discriminant(&pipeline.model));
     longest_match::recognise(&mut pipeline);
     let mut reading = Reading::new(pipeline, &super::READER, std::mem::take(findings));
-    reading.extras.set(Spelling { stages, model, meaning, model_tokens, scores, merge_pairs, text: None });
+    reading.origin =
+        Origin::Json(StoredJson { stages, model, meaning, model_tokens, scores, merge_pairs, text: None }.into());
     Ok(Stated { reading, detail: Detail::Whole })
 }
 
@@ -138,19 +138,19 @@ fn read_steps(pipeline: &mut Pipeline, stages: &Map<String, Value>) -> Result<()
 /// A pipeline that SentencePiece can run has types and a character model, which this format spells in other ways.
 fn type_pieces(pipeline: &mut Pipeline, index: &Index) {
     let find = |text: &[u8]| index.get(&pipeline.vocab, text);
-    let markers_of = |step: &Splitter| match step {
+    let ids_in = |step: &Splitter| match step {
         Splitter::Pattern(pattern) if pipeline.model.ignores_merges() => {
-            markers::texts(pattern)?.iter().map(|text| find(text.as_bytes())).collect::<Option<Vec<Id>>>()
+            user_defined::texts(pattern)?.iter().map(|text| find(text.as_bytes())).collect::<Option<Vec<Id>>>()
         }
         _ => None,
     };
-    let markers = pipeline.splitter.iter().enumerate().find_map(|(at, step)| Some((at, markers_of(step)?)));
+    let listed = pipeline.splitter.iter().enumerate().find_map(|(at, step)| Some((at, ids_in(step)?)));
     let bytes: Vec<Id> = (0..=u8::MAX).filter_map(|byte| find(&byte_token_name(byte))).collect();
 
     let as_read = pipeline.splitter.clone();
-    if let Some((at, _)) = markers {
-        pipeline.splitter[at] = Splitter::Markers;
-        pipeline.splitter.retain(|step| *step != Splitter::Pattern(markers::WHOLE_NAMES.into()));
+    if let Some((at, _)) = listed {
+        pipeline.splitter[at] = Splitter::UserDefined;
+        pipeline.splitter.retain(|step| *step != Splitter::Pattern(user_defined::WHOLE_NAMES.into()));
     }
     if pipeline.piece_rules().is_none() {
         pipeline.splitter = as_read;
@@ -159,7 +159,7 @@ fn type_pieces(pipeline: &mut Pipeline, index: &Index) {
     if pipeline.unknowns.byte_fallback && bytes.len() == 256 {
         bytes.into_iter().for_each(|id| pipeline.vocab.set_kind(id, Kind::Byte));
     }
-    for id in markers.into_iter().flat_map(|(_, ids)| ids) {
+    for id in listed.into_iter().flat_map(|(_, ids)| ids) {
         if pipeline.vocab.kind(id) == Kind::Normal {
             pipeline.vocab.set_kind(id, Kind::UserDefined);
         }

@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 
-use super::{markers, stages};
+use super::{stages, user_defined};
 use crate::error::{Error, Result};
 use crate::format::mistaken;
 use crate::tokenizer::{Bert, Normalizer, Opaque, PieceVariant, Pipeline, Prefix, SPACE, Splitter};
@@ -118,8 +118,8 @@ pub(super) fn write_splitter(step: &Splitter, pipeline: &Pipeline) -> Result<Opt
         Splitter::Digits => json!({"type": "Digits", "individual_digits": true}),
         Splitter::Punctuation => json!({"type": "Punctuation", "behavior": "Contiguous"}),
         Splitter::Characters => isolate(""),
-        Splitter::Markers => {
-            isolate(&markers::pattern(pipeline.unlisted_markers().map(|id| pipeline.vocab.str(id)).collect()))
+        Splitter::UserDefined => {
+            isolate(&user_defined::pattern(pipeline.unlisted_user_defined().map(|id| pipeline.vocab.str(id)).collect()))
         }
         Splitter::Whitespace | Splitter::Bert => json!({"type": step.name()}),
         Splitter::Words => return Ok(None),

@@ -6,14 +6,14 @@ use std::ops::Range;
 
 use serde_json::{Map, Value};
 
-use super::{Spelling, compose, gaps};
+use super::{StoredJson, compose, gaps};
 use crate::error::{Error, Result};
 use crate::finding::{Code, Finding};
 use crate::format::chunks::Chunks;
 use crate::format::{Content, Reading};
 use crate::options::Options;
 use crate::text::quoted;
-use crate::tokenizer::{Id, Index, Kind, Merge, Model, Pipeline, SPACE, TokenText, ranks};
+use crate::tokenizer::{Id, Index, Kind, Merge, Model, Pipeline, SPACE, TokenText, derive};
 
 /// tokenizers lets every entry of a unigram vocabulary match. This score keeps one from winning.
 const NEVER: f64 = -10_000.0;
@@ -21,7 +21,7 @@ const NEVER: f64 = -10_000.0;
 /// A tokenizer in the shape of a tokenizer.json, ready to be written.
 pub(crate) struct Document<'a> {
     pipeline: &'a Pipeline,
-    spelling: Option<&'a Spelling>,
+    stored: Option<&'a StoredJson>,
     /// The top-level fields other than `version`, `added_tokens` and `model`.
     pub(crate) stages: Map<String, Value>,
     /// The fields of `model` other than `vocab` and `merges`.
@@ -33,14 +33,14 @@ pub(crate) struct Document<'a> {
 
 impl<'a> Document<'a> {
     pub(crate) fn new(reading: &'a Reading, findings: &mut Vec<Finding>) -> Result<Self> {
-        let (pipeline, spelling) = (&reading.pipeline, reading.extras.get::<Spelling>());
+        let (pipeline, stored) = (&reading.pipeline, reading.origin.json());
         let mut merges = Cow::Borrowed(pipeline.model.merges().map_or(&[][..], |merges| &merges.list));
-        let mut stages = match spelling {
-            Some(spelling) if spelling.describes(pipeline) => {
-                let (stages, model) = (spelling.stages.clone(), spelling.model.clone());
-                return Ok(Self { pipeline, spelling: Some(spelling), stages, model, merges, misread_text: None });
+        let mut stages = match stored {
+            Some(stored) if stored.describes(pipeline) => {
+                let (stages, model) = (stored.stages.clone(), stored.model.clone());
+                return Ok(Self { pipeline, stored: Some(stored), stages, model, merges, misread_text: None });
             }
-            Some(spelling) => spelling.stages.clone(),
+            Some(stored) => stored.stages.clone(),
             None => Map::from_iter([("post_processor".to_owned(), compose::post_processor(pipeline))]),
         };
         let model = compose::stages(pipeline, &mut stages)?;
@@ -48,17 +48,17 @@ impl<'a> Document<'a> {
         if let Some(rules) = pipeline.piece_rules() {
             if matches!(pipeline.model, Model::ScoredBpe) {
                 let index = Index::new(&pipeline.vocab);
-                let derived = ranks::merges_from_scores(&pipeline.vocab, &index)?;
+                let derived = derive::merges_from_scores(&pipeline.vocab, &index)?;
                 (merges, misread_text) = (derived.list.into(), derived.misread_text);
                 gaps::warn_of_lost_merges(pipeline, &index, &merges, findings);
             }
             gaps::warn_of_crlf(&rules, findings);
-            gaps::warn_of_normalized_markers(pipeline, &rules, findings);
+            gaps::warn_of_normalized_user_defined(pipeline, &rules, findings);
             if model.get("ignore_merges").is_some_and(|flag| flag == true) {
                 gaps::warn_of_whole_words(pipeline, findings);
             }
         }
-        Ok(Self { pipeline, spelling, stages, model, merges, misread_text })
+        Ok(Self { pipeline, stored, stages, model, merges, misread_text })
     }
 
     /// Like [`new`](Self::new), for an output. One that is known to give other ids needs `--approximate`.
@@ -81,10 +81,8 @@ impl<'a> Document<'a> {
 
 impl Content for Document<'_> {
     fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        if let Some(text) = self
-            .spelling
-            .filter(|spelling| spelling.describes(self.pipeline))
-            .and_then(|spelling| spelling.text.as_ref())
+        if let Some(text) =
+            self.stored.filter(|stored| stored.describes(self.pipeline)).and_then(|stored| stored.text.as_ref())
         {
             return out.write_all(text);
         }
@@ -128,7 +126,7 @@ impl Document<'_> {
     /// tokenizers ignores the id of an added token that is not here, so all are, unless the input had it otherwise.
     fn write_vocab(&self, out: &mut Chunks) -> io::Result<()> {
         let vocab = &self.pipeline.vocab;
-        let count = self.spelling.map_or(vocab.len(), |spelling| spelling.model_tokens);
+        let count = self.stored.map_or(vocab.len(), |stored| stored.model_tokens);
         let ids = |block: Range<usize>| block.start as Id..block.end as Id;
         if self.model["type"] == "Unigram" {
             return out.many_lines(["\"vocab\": [", "]"], count, ids, |line, id| {
@@ -149,13 +147,13 @@ impl Document<'_> {
 
     fn unigram_score(&self, id: Id) -> f64 {
         let vocab = &self.pipeline.vocab;
-        if let Some(&score) = self.spelling.and_then(|spelling| spelling.scores.get(id as usize)) {
+        if let Some(&score) = self.stored.and_then(|stored| stored.scores.get(id as usize)) {
             return score;
         }
         match vocab.kind(id) {
             Kind::Normal => vocab.score(id).into(),
             _ if self.pipeline.added(id).is_some_and(|added| added.single_word) => NEVER,
-            Kind::UserDefined if self.pipeline.added(id).is_none() => vocab.marker_score(id),
+            Kind::UserDefined if self.pipeline.added(id).is_none() => vocab.user_defined_score(id),
             Kind::UserDefined | Kind::Control | Kind::Unknown => 0.0,
             Kind::Unused | Kind::Byte => NEVER,
         }
@@ -168,7 +166,7 @@ impl Document<'_> {
             |&id: &Id| vocab.token_text(id).position(b' ').is_some() || vocab.text(id).starts_with(b"#version");
         let likely = vocab.ids_that_may_hold(|byte| (byte == b' ') | (byte == b'#'));
         let breaking: Vec<Id> = likely.filter(breaks_strings).collect();
-        let as_pairs = self.spelling.is_some_and(|spelling| spelling.merge_pairs)
+        let as_pairs = self.stored.is_some_and(|stored| stored.merge_pairs)
             || !breaking.is_empty() && self.merges.iter().any(|merge| breaking.binary_search(&merge.result).is_ok());
         let is_plain = self.pipeline.model.merges().is_none_or(|merges| merges.prefix.is_empty());
         // Results come in id order, so the halves are cheapest to read from the result's text. The left

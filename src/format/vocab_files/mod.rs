@@ -13,20 +13,22 @@ pub(super) const VOCAB_JSON: &str = "vocab.json";
 pub(super) const MERGES_TXT: &str = "merges.txt";
 pub(super) const VOCAB_TXT: &str = "vocab.txt";
 
-pub(super) static JSON_READER: Reader = Reader {
+pub(crate) static JSON_READER: Reader = Reader {
     name: "vocab.json",
     file_names: &[VOCAB_JSON],
+    is_text: true,
     detect: read::starts_like_map,
     read: read::bpe,
     library: None,
     has_side_files: true,
 };
 
-pub(super) static TEXT_READER: Reader = Reader {
+pub(crate) static TEXT_READER: Reader = Reader {
     name: "vocab.txt",
     file_names: &[VOCAB_TXT],
+    is_text: true,
     detect: read::starts_like_list,
-    read: |source, _| Ok(read::wordpiece(source.into_whole()?)?.into()),
+    read: |source, _| Ok(read::wordpiece(source.into_text()?)?.into()),
     library: None,
     has_side_files: true,
 };

@@ -5,11 +5,10 @@ use serde::de::IgnoredAny;
 
 use super::{JSON_READER, MERGES_TXT, TEXT_READER};
 use crate::error::{Error, Result};
+use crate::format::Source;
 use crate::format::{Contents, Detail, Labels, MergeTexts, Reader, Reading, Siblings, Stated, tokenizer_json};
 use crate::known::model_labels::{BERT, GPT2, ModelLabel};
 use crate::limits::{self, Limit};
-use crate::source::Source;
-use crate::text::without_bom;
 use crate::tokenizer::{Kind, Pipeline, Span, Vocab};
 
 /// Whether it starts as a JSON object whose first three values are whole numbers.
@@ -22,14 +21,14 @@ pub(super) fn starts_like_map(start: &[u8]) -> bool {
         let digits = value.iter().take_while(|byte| byte.is_ascii_digit()).count();
         (digits > 0).then(|| &value[digits..])
     }
-    [b"{", b",", b","].iter().try_fold(without_bom(start), |rest, opener| after_entry(rest, *opener)).is_some()
+    [b"{", b",", b","].iter().try_fold(start, |rest, opener| after_entry(rest, *opener)).is_some()
 }
 
 /// Whether it starts as lines of one word each, among them a special token.
 pub(super) fn starts_like_list(start: &[u8]) -> bool {
     const SPECIAL: [&[u8]; 7] = [b"[PAD]", b"[UNK]", b"[CLS]", b"[unused1]", b"<pad>", b"<unk>", b"<s>"];
     let end = line_end(start);
-    let lines = without_bom(start).split(|&byte| byte == end).map(<[u8]>::trim_ascii_end);
+    let lines = start.split(|&byte| byte == end).map(<[u8]>::trim_ascii_end);
     let is_word = |line: &[u8]| !line.iter().any(|&byte| byte <= b' ');
     lines.clone().count() > 3 && lines.clone().all(is_word) && lines.into_iter().any(|line| SPECIAL.contains(&line))
 }
@@ -39,12 +38,12 @@ fn line_end(text: &[u8]) -> u8 {
     if text.contains(&b'\n') { b'\n' } else { b'\r' }
 }
 
-/// Where each line is, without the whitespace at its end and without a byte-order mark.
+/// Where each line is, without the whitespace at its end.
 fn lines(file: &[u8], limit: Limit) -> Result<Vec<Span>> {
-    let text = without_bom(file).trim_ascii_end();
+    let text = file.trim_ascii_end();
     let end = line_end(text);
     limit.check(text.iter().filter(|&&byte| byte == end).count() as u64)?;
-    let mut start = file.len() - without_bom(file).len();
+    let mut start = 0;
     let span = |line: &[u8]| {
         let span = Span::new(start, line.trim_ascii_end().len());
         start += line.len() + 1;
@@ -68,13 +67,13 @@ pub(super) fn wordpiece(file: Bytes) -> Result<Stated> {
 
 pub(super) fn bpe(source: Source, siblings: &mut dyn Siblings) -> Result<Contents> {
     let mut findings = Vec::new();
-    let vocab = tokenizer_json::read_vocab(without_bom(&source.into_whole()?), &mut findings)?;
+    let vocab = tokenizer_json::read_vocab(&source.into_text()?, &mut findings)?;
     if vocab.kind(0) == Kind::Unused {
         return Err(Error::invalid("it is JSON without a token 0, so it is no tokenizer", "pass the model's folder"));
     }
     let mut merges = None;
     let has_merges = siblings.read(MERGES_TXT, &mut |source| {
-        let file = source.into_whole()?;
+        let file = source.into_text()?;
         let mut spans = lines(&file, limits::MERGES)?;
         spans.retain(|span| !span.range().is_empty());
         // Only the first line can be a title: later ones that start with `#` are merges.

@@ -8,7 +8,6 @@ use super::{MERGES_TXT, VOCAB_JSON, VOCAB_TXT};
 use crate::format::Content;
 use crate::format::chunks::Chunks;
 use crate::known::pre_tokenizers::PreTokenizer;
-use crate::text::without_bom;
 use crate::tokenizer::{Kind, Normalizer, Pipeline, Splitter};
 
 struct File<'a> {
@@ -98,7 +97,7 @@ fn vocab_txt(pipeline: &Pipeline, out: &mut Chunks) -> io::Result<()> {
 
 /// Whether somebody else's file called `name` has the pipeline's tokens or merges. It may leave added tokens out.
 pub(in crate::format) fn agrees(name: &str, content: &[u8], pipeline: &Pipeline) -> bool {
-    let Ok(text) = std::str::from_utf8(without_bom(content)) else { return false };
+    let Ok(text) = std::str::from_utf8(content) else { return false };
     let (vocab, lines) = (&pipeline.vocab, text.trim_end().lines().map(str::trim_end));
     let are_tokens = |tokens: Vec<(u32, &str)>| {
         tokens.len() >= vocab.ids_of(Kind::Normal).count()

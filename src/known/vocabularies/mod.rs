@@ -57,7 +57,7 @@ pub(crate) struct Vocabulary {
     #[serde(default)]
     written_regardless: BTreeMap<String, Converter>,
     /// The added tokens and the pieces that are not trained, in id order.
-    tokens: Vec<Marker>,
+    tokens: Vec<AddedRow>,
 }
 
 #[derive(Clone, Copy, Deserialize, PartialEq, Eq)]
@@ -97,7 +97,7 @@ pub(crate) enum MergeOrder {
 
 /// What the original says of a token that is not trained.
 #[derive(Deserialize)]
-pub(crate) struct Marker {
+pub(crate) struct AddedRow {
     id: Id,
     text: String,
     /// It stands for this many tokens, whose ids and whose last numbers count up: `<unused0>`, `<unused1>`.
@@ -143,19 +143,19 @@ impl Vocabulary {
     }
 
     /// Visits each token that is not trained, with its id and text, in id order.
-    pub(crate) fn each_marker(&self, mut visit: impl FnMut(Id, &str, &Marker)) {
+    pub(crate) fn each_added(&self, mut visit: impl FnMut(Id, &str, &AddedRow)) {
         let mut text = String::new();
-        for marker in &self.tokens {
-            visit(marker.id, &marker.text, marker);
-            let Some(count) = marker.count else { continue };
-            let numbered = marker.text.trim_end_matches(|c: char| !c.is_ascii_digit());
+        for added in &self.tokens {
+            visit(added.id, &added.text, added);
+            let Some(count) = added.count else { continue };
+            let numbered = added.text.trim_end_matches(|c: char| !c.is_ascii_digit());
             let start = numbered.trim_end_matches(|c: char| c.is_ascii_digit());
-            let (digits, end) = (&numbered[start.len()..], &marker.text[numbered.len()..]);
+            let (digits, end) = (&numbered[start.len()..], &added.text[numbered.len()..]);
             let (first, width) = (digits.parse::<Id>().unwrap_or_default(), digits.len());
             for step in 1..count {
                 text.clear();
                 let _ = write!(text, "{start}{:0width$}{end}", first + step);
-                visit(marker.id + step, &text, marker);
+                visit(added.id + step, &text, added);
             }
         }
     }
@@ -180,7 +180,7 @@ mod tests {
             assert_eq!(row.trained.last().unwrap().1, last + 1, "{}", row.name);
             assert_eq!(row.pre().is_some(), row.family == Algorithm::ByteLevelBpe, "{}", row.name);
             let mut next = 0;
-            row.each_marker(|id, _, _| {
+            row.each_added(|id, _, _| {
                 assert!(id >= next && id < row.size && !row.is_trained(id), "{} {id}", row.name);
                 next = id + 1;
             });
@@ -192,7 +192,7 @@ mod tests {
         let row = r#"{"name": "", "family": "char", "size": 9, "trained": [], "crc32": 0,
             "tokens": [{"id": 4, "text": "<v2_loc098>", "count": 3}]}"#;
         let mut found = Vec::new();
-        Vocabulary::parse(row).each_marker(|id, text, _| found.push(format!("{id} {text}")));
+        Vocabulary::parse(row).each_added(|id, text, _| found.push(format!("{id} {text}")));
         assert_eq!(found, ["4 <v2_loc098>", "5 <v2_loc099>", "6 <v2_loc100>"]);
     }
 }

@@ -63,12 +63,12 @@ impl Vocabulary {
     /// How many of the tokens that are not trained `vocab` has, less how many it lacks.
     fn fit(&self, vocab: &Vocab) -> i64 {
         let mut fit = 0;
-        self.each_marker(|id, text, _| fit += if Self::has_marker(vocab, id, text) { 1 } else { -1 });
+        self.each_added(|id, text, _| fit += if Self::has_added(vocab, id, text) { 1 } else { -1 });
         fit
     }
 
     /// Whether `vocab` has `text` at `id`. llama.cpp's converter respells `▁` as a space in USER_DEFINED tokens.
-    pub(crate) fn has_marker(vocab: &Vocab, id: Id, text: &str) -> bool {
+    pub(crate) fn has_added(vocab: &Vocab, id: Id, text: &str) -> bool {
         vocab.has_at(id, text) || text.contains(SPACE) && vocab.has_at(id, &text.replace(SPACE, " "))
     }
 }

@@ -19,7 +19,7 @@ fn is_filler(vocab: &Vocab, id: Id) -> bool {
         || text.strip_prefix(SPACE).is_some_and(|rest| rest.starts_with("[PAD"))
 }
 
-fn is_marker(kind: Kind) -> bool {
+fn is_added_kind(kind: Kind) -> bool {
     matches!(kind, Kind::Control | Kind::UserDefined | Kind::Unknown)
 }
 
@@ -30,7 +30,7 @@ fn is_damaged(file: &Vocab, wanted: &Vocab, id: Id) -> bool {
     let letters =
         |text: &str| text.chars().filter(char::is_ascii_alphanumeric).collect::<String>().to_ascii_lowercase();
     let has_same_letters = !letters(right).is_empty() && letters(own) == letters(right);
-    is_marker(wanted.kind(id)) && (own.contains(right) || own.contains('\u{fffd}') || has_same_letters)
+    is_added_kind(wanted.kind(id)) && (own.contains(right) || own.contains('\u{fffd}') || has_same_letters)
 }
 
 /// How far the reference is believed where its tokens are not the file's.
@@ -70,7 +70,7 @@ pub(super) fn align(file: &Vocab, wanted: &Vocab, reference: &Pipeline, authorit
         if is_filler(wanted, id) && !repeated.contains(&id) {
             // The libraries refuse some texts that llama.cpp takes. A stand-in for one has to go, though.
             let is_refused = file.str(id).contains(['\0', '\u{fffd}']);
-            if is_refused || is_filler(file, id) || file.looks_special(id) || is_marker(file.kind(id)) {
+            if is_refused || is_filler(file, id) || file.looks_special(id) || is_added_kind(file.kind(id)) {
                 continue;
             }
         } else if !is_same && !is_free && authority != Authority::Restored && !is_damaged(file, wanted, id) {
@@ -79,13 +79,13 @@ pub(super) fn align(file: &Vocab, wanted: &Vocab, reference: &Pipeline, authorit
             strangers.extend((!is_renamed).then_some(id));
             continue;
         }
-        let are_markers = is_same && is_marker(file.kind(id)) && is_marker(wanted.kind(id));
+        let are_added = is_same && is_added_kind(file.kind(id)) && is_added_kind(wanted.kind(id));
         // A run of spaces is found whether it is cut out as one or merged from `▁`.
-        if file.text(id) != wanted.text(id) && !(are_markers && file.str(id).trim_matches(' ').is_empty()) {
+        if file.text(id) != wanted.text(id) && !(are_added && file.str(id).trim_matches(' ').is_empty()) {
             aligned.set_text(id, wanted.text(id));
         }
         aligned.set_score(id, wanted.score(id));
-        if !are_markers {
+        if !are_added {
             aligned.set_kind(id, wanted.kind(id));
         }
     }
@@ -109,12 +109,12 @@ pub(super) fn align(file: &Vocab, wanted: &Vocab, reference: &Pipeline, authorit
     Ok(aligned)
 }
 
-/// Gives the ids from `first` on, which the original lacks, the markers that were restored for them.
-pub(super) fn add_markers(aligned: &mut Vocab, restored: &Vocab, first: usize) {
+/// Gives the ids from `first` on, which the original lacks, the added tokens that were restored for them.
+pub(super) fn add_special(aligned: &mut Vocab, restored: &Vocab, first: usize) {
     let index = Index::new(aligned);
-    for id in restored.ids().take(aligned.len()).skip(first).filter(|&id| is_marker(restored.kind(id))) {
+    for id in restored.ids().take(aligned.len()).skip(first).filter(|&id| is_added_kind(restored.kind(id))) {
         if index.get(aligned, restored.text(id)).is_none_or(|other| other == id)
-            && (is_filler(aligned, id) || !is_marker(aligned.kind(id)))
+            && (is_filler(aligned, id) || !is_added_kind(aligned.kind(id)))
         {
             aligned.set_text(id, restored.text(id));
             aligned.set_kind(id, restored.kind(id));

@@ -5,16 +5,16 @@ use rayon::prelude::*;
 
 use super::align::is_ordinary;
 use super::ordinary::{self, is_ordinary_text};
+use crate::engine::llama_cpp::Runtime;
 use crate::engine::{Engine, own_library};
 use crate::error::{Error, Result};
 use crate::format::Reading;
-use crate::llama_cpp::Runtime;
 use crate::ops::cancel::Cancel;
 use crate::options::Library;
 use crate::tokenizer::{Id, Kind, Model, Pipeline, Role, Vocab};
 
-/// How many markers are tried, and how many characters of a text are tried for removal.
-const MOST_MARKERS: usize = 20_000;
+/// How many special tokens are tried, and how many characters of a text are tried for removal.
+const MOST_SPECIAL_TOKENS: usize = 20_000;
 const MOST_SHRINKING: usize = 300;
 
 /// A text and its right ids.
@@ -23,7 +23,7 @@ pub(super) struct Case {
     pub(super) text: String,
     pub(super) ids: Vec<Id>,
     /// The text is one special token.
-    pub(super) is_marker: bool,
+    pub(super) is_special: bool,
 }
 
 impl Case {
@@ -65,7 +65,7 @@ impl Judge {
             special.filter(|_| engine.library() == Library::SentencePiece).map(|id| vocab.str(id).to_owned());
         let is_added = |&id: &Id| matches!(file.kind(id), Kind::Control | Kind::UserDefined) && !file.is_padding(id);
         let lacking =
-            file.ids().skip(vocab.len()).filter(is_added).take(MOST_MARKERS).map(|id| file.str(id).to_owned());
+            file.ids().skip(vocab.len()).filter(is_added).take(MOST_SPECIAL_TOKENS).map(|id| file.str(id).to_owned());
         let unmatched =
             AhoCorasick::new(unmatched.chain(lacking).filter(|text| !text.is_empty())).map_err(|error| {
                 Error::unsupported(format!("its special tokens are too many to search for ({error})"), "")
@@ -77,7 +77,7 @@ impl Judge {
         if text.is_empty() || self.unmatched.is_match(&text) {
             return None;
         }
-        Some(Case { ids: self.engine.encode(&text).ok()?, text, is_marker: false })
+        Some(Case { ids: self.engine.encode(&text).ok()?, text, is_special: false })
     }
 
     pub(super) fn cases(&self, texts: Vec<String>, cancel: &Cancel) -> Result<Vec<Case>> {
@@ -87,7 +87,7 @@ impl Judge {
     /// Takes characters out of a text for as long as it still `shows` what it is to show.
     pub(super) fn shrink(&self, case: &Case, shows: impl Fn(&Case) -> bool) -> Case {
         let mut best = case.clone();
-        for (at, _) in case.text.char_indices().rev().take(if case.is_marker { 0 } else { MOST_SHRINKING }) {
+        for (at, _) in case.text.char_indices().rev().take(if case.is_special { 0 } else { MOST_SHRINKING }) {
             let mut shorter = best.text.clone();
             shorter.remove(at);
             best = self.case(shorter).filter(&shows).unwrap_or(best);
@@ -95,14 +95,14 @@ impl Judge {
         best
     }
 
-    /// Whether a case is ordinary text. One that spells a marker is not, because a prefix may follow that or not.
+    /// Whether a case is ordinary text. One that spells a special token is not, because a prefix may follow that or not.
     pub(super) fn is_ordinary(&self, case: &Case) -> bool {
         let (pipeline, vocab) = (&self.pipeline, &self.pipeline.vocab);
-        let is_marker = |&id: &Id| {
+        let is_whole = |&id: &Id| {
             let is_cut_out = vocab.kind(id) == Kind::UserDefined || pipeline.added(id).is_some();
             is_cut_out && vocab.looks_special(id) && case.text.contains(vocab.str(id))
         };
-        !case.is_marker && is_ordinary_text(&case.text) && !case.ids.iter().any(is_marker)
+        !case.is_special && is_ordinary_text(&case.text) && !case.ids.iter().any(is_whole)
     }
 
     /// Whether `runtime` gives the right ids, or a unigram path that scores the same, where rounding picks one.
@@ -132,14 +132,14 @@ pub(super) fn ordinary_texts() -> Vec<String> {
 }
 
 /// Each token that the reference keeps whole must be found in a text, if any key makes llama.cpp find it.
-pub(super) fn marker_cases(best: &Runtime, reference: &Reading) -> Vec<Case> {
+pub(super) fn special_cases(best: &Runtime, reference: &Reading) -> Vec<Case> {
     let own = &reference.pipeline.vocab;
     let is_special = |id: Id| match own.ids().contains(&id) {
         true => matches!(own.kind(id), Kind::Control | Kind::UserDefined) || reference.pipeline.added(id).is_some(),
         false => best.vocab.kind(id) == Kind::Control && !best.vocab.is_padding(id),
     };
-    let is_kept_whole = |&id: &Id| is_special(id) && best.is_marker(id) && !is_ordinary(&best.vocab, id);
-    let markers = best.vocab.ids().filter(is_kept_whole).take(MOST_MARKERS);
-    let cases = markers.map(|id| Case { text: best.vocab.str(id).to_owned(), ids: vec![id], is_marker: true });
+    let is_kept_whole = |&id: &Id| is_special(id) && best.is_special(id) && !is_ordinary(&best.vocab, id);
+    let specials = best.vocab.ids().filter(is_kept_whole).take(MOST_SPECIAL_TOKENS);
+    let cases = specials.map(|id| Case { text: best.vocab.str(id).to_owned(), ids: vec![id], is_special: true });
     cases.filter(|case| case.is_met_by(best)).collect()
 }

@@ -1,13 +1,12 @@
 //! What stops llama.cpp from loading a file.
 
-use super::{Cause, Exam, Fault, Remedy};
+use super::{Cause, Checker, Fault, Remedy};
+use crate::engine::llama_cpp::{refusals, stated_vocab};
 use crate::error::Result;
 use crate::format::gguf::{Edit, Item, Number, names};
 use crate::known::llama_cpp::STRIPPING_NAMES;
 use crate::limits;
-use crate::llama_cpp::{refusals, stated_vocab};
-use crate::ops::model::{EMBEDDING, ModelFile};
-use crate::source::Location;
+use crate::ops::model::{EMBEDDING, Model, Shard};
 use crate::text::{counted, grouped, quoted};
 use crate::tokenizer::{Kind, Role};
 
@@ -17,9 +16,9 @@ fn refused(key: &str, why: &str) -> Fault {
     Fault::new(Cause::LoadFails, key, format!("llama.cpp does not load the file: {why}"))
 }
 
-impl Exam<'_> {
-    pub(super) fn container(&mut self, model: &ModelFile) -> Result<()> {
-        let header = &model.header;
+impl Checker<'_> {
+    pub(super) fn container(&mut self, model: &Model) -> Result<()> {
+        let header = &model.first.header;
         if header.version() == 1 {
             self.faults.push(refused("", "it is GGUF version 1"));
         }
@@ -57,15 +56,15 @@ impl Exam<'_> {
     }
 
     /// A missing shard is no fault, because a first shard is often checked or mended away from the others.
-    fn cut_off(&mut self, model: &ModelFile) {
+    fn cut_off(&mut self, model: &Model) {
         let fault =
             |message: String| Fault::new(Cause::CutOff, "", message).needing(Remedy::Other("download it again"));
-        self.faults.extend(model.check_whole().err().map(|error| fault(error.cause().to_owned())));
-        if !matches!(model.location, Location::Path(_)) {
+        self.faults.extend(model.first.check_whole().err().map(|error| fault(error.cause().to_owned())));
+        if !model.is_local {
             return;
         }
         for shard in model.later_shards() {
-            match shard.map(|shard| shard.check_whole().map_err(|error| (shard.location, error))) {
+            match shard.map(|shard| shard.check_whole().map_err(|error| (shard.name, error))) {
                 Ok(Ok(())) => {}
                 Ok(Err((location, error))) => self.faults.push(fault(format!("{location}: {}", error.cause()))),
                 Err(error) => {
@@ -76,9 +75,9 @@ impl Exam<'_> {
         }
     }
 
-    fn token_count(&mut self, model: &ModelFile) -> Result<()> {
-        let in_shard = |shard: Result<ModelFile>| shard.map(|shard| shard.embedding_rows()).transpose();
-        let rows = match model.embedding_rows().map(Ok).or_else(|| model.later_shards().find_map(in_shard)) {
+    fn token_count(&mut self, model: &Model) -> Result<()> {
+        let in_shard = |shard: Result<Shard>| shard.map(|shard| shard.embedding_rows()).transpose();
+        let rows = match model.first.embedding_rows().map(Ok).or_else(|| model.later_shards().find_map(in_shard)) {
             Some(Ok(rows)) => limits::TOKENS.check(rows)?,
             Some(Err(error)) => {
                 let message = format!("the tokens were not counted against the embedding: {error}");
@@ -111,7 +110,7 @@ impl Exam<'_> {
         for id in vocab.len()..rows {
             vocab.push(format!("[PAD{id}]").as_bytes(), -10_000.0, Kind::Unused);
         }
-        let size = format!("{}.vocab_size", self.header.text(names::ARCHITECTURE)?.unwrap_or_default());
+        let size = format!("{}{}", self.header.text(names::ARCHITECTURE)?.unwrap_or_default(), names::VOCAB_SIZE);
         let mut edits = vec![Edit::tokens(&vocab), Edit::types(&vocab)];
         edits.extend(self.header.has(names::SCORES).then(|| Edit::scores(&vocab)));
         edits.extend(self.header.has(&size).then(|| Edit::set(&size, rows as u32)));

@@ -1,13 +1,13 @@
 //! Types of tokens that give the right ids and the wrong text, when llama.cpp turns ids back into text.
 
-use super::{Cause, Exam, Fault};
+use super::{Cause, Checker, Fault};
+use crate::engine::llama_cpp::stated_vocab;
 use crate::error::Result;
 use crate::format::gguf::{Edit, names};
 use crate::known::layouts::is_control_by_spelling;
-use crate::llama_cpp::stated_vocab;
 use crate::tokenizer::{Id, Kind, Pipeline, Vocab};
 
-impl Exam<'_> {
+impl Checker<'_> {
     /// `wanted` has the tokens of `reference` under the file's ids.
     pub(super) fn decoding(&mut self, wanted: &Vocab, reference: &Pipeline) -> Result<()> {
         let mut vocab = stated_vocab(&self.header)?;

@@ -5,9 +5,10 @@
 
 use rayon::prelude::*;
 
-use super::align::{Authority, add_markers, align};
-use super::cases::{Case, Judge, marker_cases, ordinary_texts};
-use super::{Cause, Exam, Fault, Remedy};
+use super::align::{Authority, add_special, align};
+use super::cases::{Case, Judge, ordinary_texts, special_cases};
+use super::{Cause, Checker, Fault, Remedy};
+use crate::engine::llama_cpp::{Runtime, stated_vocab, unknown_pre};
 use crate::error::Result;
 use crate::evidence::{Evidence, Setting};
 use crate::finding::{Code, Finding};
@@ -17,13 +18,12 @@ use crate::format::{Format, Reading};
 use crate::known::llama_cpp::is_recent;
 use crate::known::model_labels::GPT2;
 use crate::known::pre_tokenizers::PreTokenizer;
-use crate::llama_cpp::{Runtime, stated_vocab, unknown_pre};
 use crate::ops::compare::{probes, sample};
 use crate::options::Library;
 use crate::text::{counted, grouped, quoted};
 use crate::tokenizer::{Id, Role, Vocab};
 
-impl Exam<'_> {
+impl Checker<'_> {
     /// Returns false if the reference is another model's.
     pub(super) fn ids(&mut self, reference: &Reading, restored: Option<&Reading>) -> Result<bool> {
         let stated = [names::PRE, names::MODEL].map(|key| self.header.text(key).ok().flatten());
@@ -44,7 +44,7 @@ impl Exam<'_> {
         let longer =
             restored.map(|reading| &reading.pipeline).filter(|own| own.vocab.len() > reference.pipeline.vocab.len());
         if let Some(own) = longer.and_then(|own| Target::new(own, &hints).ok()) {
-            add_markers(&mut vocab, &own.vocab(), reference.pipeline.vocab.len());
+            add_special(&mut vocab, &own.vocab(), reference.pipeline.vocab.len());
         }
 
         let judge = Judge::new(reference, &vocab).map_err(|error| self.about_reference(error))?;
@@ -65,7 +65,7 @@ impl Exam<'_> {
         let unnamed = self.before.is_none().then(|| Edit::remove(names::NAME));
         let base = self.header.edited(&unnamed)?;
         let Some(best) = Runtime::load(&base.edited(&edits)?)? else { return Ok(true) };
-        cases.extend(marker_cases(&best, reference));
+        cases.extend(special_cases(&best, reference));
         self.texts_tried = cases.len();
 
         let (mut needed, mut faults) = self.blame(&base, &edits, &cases, &best, &judge)?;
@@ -224,7 +224,7 @@ impl Exam<'_> {
             };
             let is_about_tokens = [names::TOKENS, names::TYPES].contains(&&*edit.key);
             let wrong: Vec<&(bool, &Case)> = order.par_iter().filter(|(_, case)| !case.is_met_by(&without)).collect();
-            let clearest = wrong.iter().min_by_key(|(was_met, case)| (was_met, case.is_marker != is_about_tokens));
+            let clearest = wrong.iter().min_by_key(|(was_met, case)| (was_met, case.is_special != is_about_tokens));
             let Some(&&(was_met, case)) = clearest else {
                 // Another algorithm has another default for the unknown token.
                 if needed[0].key == names::MODEL && edit.key == names::role(Role::Unk) {
@@ -248,7 +248,7 @@ impl Exam<'_> {
                     grouped(wrong),
                     counted(self.texts_tried, "text")
                 );
-                let cause = if case.is_marker && is_about_tokens { Cause::MarkerSplit } else { Cause::IdsDiffer };
+                let cause = if case.is_special && is_about_tokens { Cause::MarkerSplit } else { Cause::IdsDiffer };
                 faults.push(Fault::new(cause, &edit.key, message).showing(
                     &case.text,
                     [ids.unwrap_or_default(), case.ids],

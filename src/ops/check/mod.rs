@@ -1,7 +1,7 @@
 //! Whether llama.cpp tokenizes a file as its model was trained, and which keys would make it.
 //!
 //! The reference is the original tokenizer, or else the one that is restored without guessing. A difference from it
-//! is a fault if other keys mend it, or if it shows on ordinary text. `check` and `fix` share one examination:
+//! is a fault if other keys mend it, or if it shows on ordinary text. `check` and `fix` share one `Checker`:
 //! `container` for what stops llama.cpp from loading, `align`, `cases`, `ids` and `verdict` for the ids of texts,
 //! `decoding` for the text of ids, `special` for BOS and EOS, and `templates`.
 
@@ -18,22 +18,21 @@ mod verdict;
 
 use std::path::PathBuf;
 
-pub(crate) use report::{Cause, Remedy};
+pub(crate) use report::{Cause, Remedy, Status};
 pub use report::{Checked, Fault};
 
 use self::cases::{Case, Judge};
 use super::cancel::Cancel;
-use super::model::ModelFile;
+use super::model::Model;
+use crate::engine::llama_cpp::Runtime;
 use crate::error::{Error, ErrorKind, Result};
 use crate::evidence::Evidence;
 use crate::finding::{Code, Finding};
 use crate::format::Reading;
 use crate::format::gguf::{Edit, Header, names};
-use crate::input::Input;
-use crate::llama_cpp::Runtime;
+use crate::ops::cores::on_all_cores;
+use crate::ops::input::Input;
 use crate::options::Options;
-use crate::parallel::on_all_cores;
-use crate::source::Location;
 
 /// What [`check`](crate::check) compares a model with.
 #[derive(Clone, Debug, Default)]
@@ -66,8 +65,8 @@ impl<'a> Goal<'a> {
     }
 }
 
-/// A model under examination.
-pub(crate) struct Exam<'a> {
+/// Finds the faults of one model, and mends its keys on the way.
+pub(crate) struct Checker<'a> {
     goal: Goal<'a>,
     /// The file as llama.cpp runs it, if that loads it.
     before: Option<Runtime>,
@@ -85,58 +84,56 @@ pub(crate) struct Exam<'a> {
     pub(crate) reference: Option<Reading>,
 }
 
-pub(crate) fn check(location: &Location, goal: Goal) -> Result<Checked> {
-    check_model(&ModelFile::open(location)?, goal)
-}
-
-pub(crate) fn check_model(model: &ModelFile, goal: Goal) -> Result<Checked> {
-    let exam = examine(model, goal)?;
-    let Some((name, pre)) = exam.contradicted_pre() else { return Ok(checked(model, exam)) };
+pub(crate) fn check(model: &Model, goal: Goal) -> Result<Checked> {
+    let checker = find_faults(model, goal)?;
+    let Some((name, pre)) = checker.contradicted_pre() else { return Ok(checked(model, checker)) };
     // A conversion follows such a key, with a warning. Here that would call the file sound by its own word.
     let overrides = Options { pre: Some(pre.to_owned()), ..goal.overrides.clone() };
-    let mut exam = examine(model, Goal { overrides: &overrides, ..goal })?;
+    let mut checker = find_faults(model, Goal { overrides: &overrides, ..goal })?;
     let message = format!("this is {name}'s vocabulary, so it is held to {pre} and not to the file's pre-tokenizer");
     let finding = Finding::warning(Code::OriginalContradicted, message).with_evidence(Evidence::Known);
-    exam.findings.push(finding.with_key(names::PRE).with_flag("--pre"));
-    for fault in exam.faults.iter_mut().filter(|fault| fault.key() == Some(names::PRE)) {
+    checker.findings.push(finding.with_key(names::PRE).with_flag("--pre"));
+    for fault in checker.faults.iter_mut().filter(|fault| fault.key() == Some(names::PRE)) {
         fault.remedy = Remedy::Pre(pre);
     }
-    Ok(checked(model, exam))
+    Ok(checked(model, checker))
 }
 
-fn checked(model: &ModelFile, exam: Exam) -> Checked {
-    let Exam { goal, mut faults, not_counted, findings, texts_tried, .. } = exam;
-    let command = report::fix_command(&model.location, goal, &faults);
+fn checked(model: &Model, checker: Checker) -> Checked {
+    let Checker { goal, mut faults, not_counted, findings, texts_tried, .. } = checker;
+    let command = report::fix_command(model, goal, &faults);
     for fault in faults.iter_mut().filter(|fault| !matches!(fault.remedy, Remedy::Other(_))) {
         fault.fix = Some(command.clone());
     }
-    Checked { name: model.location.to_string(), faults, not_counted, findings, texts_tried }
+    let (name, sound) = (model.first.name.clone(), faults.is_empty());
+    let status = if sound { Status::Sound } else { Status::Faulty };
+    Checked { name, status, sound: Some(sound), faults, not_counted, texts_tried, findings, error: None }
 }
 
-pub(crate) fn examine<'a>(model: &ModelFile, goal: Goal<'a>) -> Result<Exam<'a>> {
-    let examine = || {
-        if !model.header.has(names::TOKENS) {
+pub(crate) fn find_faults<'a>(model: &Model, goal: Goal<'a>) -> Result<Checker<'a>> {
+    let run = || {
+        if !model.first.header.has(names::TOKENS) {
             // The reader words what such a file is instead.
-            Input::from_bytes(model.header.bytes(), goal.overrides)?;
+            Input::from_bytes(model.first.header.bytes(), goal.overrides)?;
             return Err(Error::new(ErrorKind::NoTokenizer, "it has no tokens (tokenizer.ggml.tokens)", ""));
         }
-        let mut exam = Exam::of(&model.header, goal)?;
-        exam.container(model)?;
-        on_all_cores(|| exam.tokenizer())?;
+        let mut checker = Checker::of(&model.first.header, goal)?;
+        checker.container(model)?;
+        on_all_cores(|| checker.tokenizer())?;
         // The repairs depend on the algorithm, so under a new one they can find more.
-        let is_mended = exam.faults.iter().all(|fault| fault.remedy == Remedy::Fix);
-        if is_mended && goal.original.is_none() && exam.edited.iter().any(|key| key == names::MODEL) {
-            let mut again = Exam::of(&exam.header, goal)?;
+        let is_mended = checker.faults.iter().all(|fault| fault.remedy == Remedy::Fix);
+        if is_mended && goal.original.is_none() && checker.edited.iter().any(|key| key == names::MODEL) {
+            let mut again = Checker::of(&checker.header, goal)?;
             on_all_cores(|| again.tokenizer())?;
-            exam.header = again.header;
-            exam.edited.append(&mut again.edited);
+            checker.header = again.header;
+            checker.edited.append(&mut again.edited);
         }
-        Ok(exam)
+        Ok(checker)
     };
-    examine().map_err(|error| error.in_file(&model.location))
+    run().map_err(|error| error.in_file(&model.first.name))
 }
 
-impl<'a> Exam<'a> {
+impl<'a> Checker<'a> {
     fn of(header: &Header, goal: Goal<'a>) -> Result<Self> {
         Ok(Self {
             goal,

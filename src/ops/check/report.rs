@@ -1,36 +1,67 @@
 //! The result of a check. The JSON form's fields are promised; docs/checking.md lists them.
 
-use serde_json::{Value, json};
+use serde::{Serialize, Serializer};
 
 use super::Goal;
 use crate::finding::Finding;
 use crate::format::gguf::shard::ShardName;
 use crate::ops::compare::Example;
-use crate::options::ModelType;
-use crate::source::Location;
-use crate::text::{printable, quoted};
+use crate::ops::model::Model;
+use crate::text::{printable, quoted, shell_word};
 use crate::tokenizer::{Id, Vocab};
 
 /// Whether llama.cpp tokenizes a file as its model was trained.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Checked {
+    #[serde(rename = "input")]
     pub(super) name: String,
+    pub(crate) status: Status,
+    /// `None` for a model that could not be checked.
+    pub(super) sound: Option<bool>,
     pub(super) faults: Vec<Fault>,
     pub(super) not_counted: Vec<Fault>,
-    pub(super) findings: Vec<Finding>,
     pub(super) texts_tried: usize,
+    pub(super) findings: Vec<Finding>,
+    /// Why it could not be checked.
+    pub(crate) error: Option<String>,
+}
+
+/// How the check of a model ended. Only one of several models can be failed or skipped: for one alone, that is an error.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Status {
+    Sound,
+    Faulty,
+    Failed,
+    Skipped,
 }
 
 /// Something that is wrong with a file, or that llama.cpp does otherwise whatever the file says.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Fault {
+    #[serde(rename = "code")]
     pub(crate) cause: Cause,
     key: Option<String>,
     message: String,
-    /// Beside each list of ids, its tokens for people to read.
-    pub(crate) example: Option<(Example, [String; 2])>,
+    pub(crate) example: Option<FaultExample>,
+    #[serde(skip)]
     pub(crate) remedy: Remedy,
     pub(super) fix: Option<String>,
+}
+
+/// A text that shows a fault.
+#[derive(Clone, Debug)]
+pub(crate) struct FaultExample {
+    pub(crate) example: Example,
+    /// Beside each list of ids, its tokens for people to read.
+    pub(crate) tokens: [String; 2],
+}
+
+impl Serialize for FaultExample {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let Example { text, ids: [llama_cpp, expected] } = &self.example;
+        serde_json::json!({"text": text, "llama_cpp": llama_cpp, "expected": expected}).serialize(out)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,6 +85,38 @@ pub(crate) enum Cause {
     TemplateDiffers,
     Unmendable,
     Unchecked,
+}
+
+impl Cause {
+    fn code(self) -> &'static str {
+        match self {
+            Self::LoadFails => "load-fails",
+            Self::ByteOrder => "byte-order",
+            Self::CutOff => "cut-off",
+            Self::TokenCount => "token-count",
+            Self::OtherTokens => "other-tokens",
+            Self::IdsDiffer => "ids-differ",
+            Self::MarkerSplit => "marker-split",
+            Self::BytesUntyped => "bytes-untyped",
+            Self::WordsHidden => "words-hidden",
+            Self::Crash => "crash",
+            Self::PreUnknown => "pre-unknown",
+            Self::SpecialId => "special-id",
+            Self::Wrapping => "wrapping",
+            Self::TemplateSyntax => "template-syntax",
+            Self::TemplateMarker => "template-marker",
+            Self::TemplateStop => "template-stop",
+            Self::TemplateDiffers => "template-differs",
+            Self::Unmendable => "unmendable",
+            Self::Unchecked => "unchecked",
+        }
+    }
+}
+
+impl Serialize for Cause {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.serialize_str(self.code())
+    }
 }
 
 /// What mends a fault.
@@ -87,32 +150,12 @@ impl Fault {
     pub(super) fn showing(self, text: &str, ids: [Vec<Id>; 2], vocab: &Vocab) -> Self {
         let token = |&id: &Id| if vocab.ids().contains(&id) { quoted(vocab.text(id)) } else { "?".into() };
         let tokens = ids.each_ref().map(|ids| ids.iter().map(token).collect::<Vec<_>>().join(" "));
-        Self { example: Some((Example { text: text.to_owned(), ids }, tokens)), ..self }
+        Self { example: Some(FaultExample { example: Example { text: text.to_owned(), ids }, tokens }), ..self }
     }
 
     /// A name for this kind of fault that never changes, such as `ids-differ`.
     pub fn code(&self) -> &str {
-        match self.cause {
-            Cause::LoadFails => "load-fails",
-            Cause::ByteOrder => "byte-order",
-            Cause::CutOff => "cut-off",
-            Cause::TokenCount => "token-count",
-            Cause::OtherTokens => "other-tokens",
-            Cause::IdsDiffer => "ids-differ",
-            Cause::MarkerSplit => "marker-split",
-            Cause::BytesUntyped => "bytes-untyped",
-            Cause::WordsHidden => "words-hidden",
-            Cause::Crash => "crash",
-            Cause::PreUnknown => "pre-unknown",
-            Cause::SpecialId => "special-id",
-            Cause::Wrapping => "wrapping",
-            Cause::TemplateSyntax => "template-syntax",
-            Cause::TemplateMarker => "template-marker",
-            Cause::TemplateStop => "template-stop",
-            Cause::TemplateDiffers => "template-differs",
-            Cause::Unmendable => "unmendable",
-            Cause::Unchecked => "unchecked",
-        }
+        self.cause.code()
     }
 
     /// The key that is to blame, if one is.
@@ -127,17 +170,12 @@ impl Fault {
 
     /// A short text, with llama.cpp's ids and then the right ones. Where llama.cpp crashes, it has none.
     pub fn example(&self) -> Option<&Example> {
-        self.example.as_ref().map(|(example, _)| example)
+        self.example.as_ref().map(|shown| &shown.example)
     }
 
     /// The command that mends it and the file's other faults, if one does. A word in capitals stands for something that you must supply.
     pub fn fix(&self) -> Option<&str> {
         self.fix.as_deref()
-    }
-
-    fn to_json(&self) -> Value {
-        let example = |it: &Example| json!({"text": it.text, "llama_cpp": it.ids[0], "expected": it.ids[1]});
-        json!({"code": self.code(), "key": self.key, "message": self.message, "example": self.example().map(example), "fix": self.fix})
     }
 }
 
@@ -151,7 +189,7 @@ impl std::fmt::Display for Fault {
 impl Checked {
     /// Whether no fault was found. That is the result of trials, not a proof.
     pub fn is_sound(&self) -> bool {
-        self.faults.is_empty()
+        self.status == Status::Sound
     }
 
     /// What messages call the model: its path, or its URL without user, password and query.
@@ -181,46 +219,30 @@ impl Checked {
 
     /// The JSON object that `gguf2spm check --json` prints, on one line.
     pub fn to_json(&self) -> String {
-        self.row().to_string()
+        crate::report::json(self).to_string()
     }
 
-    pub(crate) fn row(&self) -> Value {
-        json!({
-            "input": self.name,
-            "status": if self.is_sound() { "sound" } else { "faulty" },
-            "sound": self.is_sound(),
-            "faults": Value::from_iter(self.faults.iter().map(Fault::to_json)),
-            "not_counted": Value::from_iter(self.not_counted.iter().map(Fault::to_json)),
-            "texts_tried": self.texts_tried,
-            "findings": Value::from_iter(self.findings.iter().map(Finding::to_json)),
-            "error": null,
-        })
+    /// The row of a model that could not be checked.
+    pub(crate) fn unfinished(name: String, status: Status, error: &crate::Error) -> Self {
+        let (faults, not_counted, findings) = Default::default();
+        Self { name, status, sound: None, faults, not_counted, texts_tried: 0, findings, error: Some(error.message()) }
     }
 }
 
 /// One command for all the faults, because `fix` writes only a sound result unless it is told otherwise.
-pub(super) fn fix_command(model: &Location, goal: Goal, faults: &[Fault]) -> String {
-    let name = model.file_name().unwrap_or("model.gguf");
+pub(super) fn fix_command(model: &Model, goal: Goal, faults: &[Fault]) -> String {
+    let name = model.file_name.as_deref().unwrap_or("model.gguf");
     // llama.cpp finds the other shards by the first one's name.
     let output = match ShardName::parse(name) {
         Some(_) => format!("fixed/{name}"),
         None => format!("{}-fixed.gguf", name.strip_suffix(".gguf").unwrap_or(name)),
     };
-    let input = if *model == Location::Stdin { "MODEL".to_owned() } else { shell_word(&model.to_string(), "MODEL") };
-    let mut words = vec![format!("gguf2spm fix {input} -o {}", shell_word(&output, "FIXED"))];
-    words.extend(goal.original.map(|original| match (&original.location, &original.folder) {
-        (Some(Location::Stdin), _) => "--from ORIGINAL".to_owned(),
-        (_, Some(folder)) => format!("--from {}", shell_word(&folder.to_string_lossy(), "ORIGINAL")),
-        _ => format!("--from {}", shell_word(&original.name, "ORIGINAL")),
-    }));
-    let overrides = goal.overrides;
-    words.extend(overrides.pre.as_ref().map(|pre| format!("--pre {}", shell_word(pre, "NAME"))));
-    words.extend(overrides.add_dummy_prefix.map(|flag| format!("--add-dummy-prefix {flag}")));
-    words.extend(overrides.remove_extra_whitespaces.map(|flag| format!("--remove-extra-whitespaces {flag}")));
-    words.extend(
-        overrides.model_type.map(|model_type: ModelType| format!("--model-type {model_type:?}").to_lowercase()),
-    );
-    words.extend(overrides.legacy.map(|flag| format!("--legacy {flag}")));
+    let word =
+        |argument: &Option<String>, placeholder| shell_word(argument.as_deref().unwrap_or(placeholder), placeholder);
+    let mut words =
+        vec![format!("gguf2spm fix {} -o {}", word(&model.argument, "MODEL"), shell_word(&output, "FIXED"))];
+    words.extend(goal.original.map(|original| format!("--from {}", word(&original.argument, "ORIGINAL"))));
+    words.extend(goal.overrides.flags());
     for fault in faults {
         let flag = match fault.remedy {
             Remedy::Fix | Remedy::Pre(_) => continue,
@@ -232,22 +254,4 @@ pub(super) fn fix_command(model: &Location, goal: Goal, faults: &[Fault]) -> Str
         }
     }
     printable(&words.join(" "))
-}
-
-/// A file's name can hold anything, and the command is there to be pasted into a shell.
-/// `placeholder` stands for a text that cannot be quoted.
-fn shell_word(text: &str, placeholder: &str) -> String {
-    let text = if text.starts_with('-') { format!("./{text}") } else { text.to_owned() };
-    let plain = if cfg!(windows) { r"._-/:+\" } else { "._-/:@+," };
-    if text.chars().all(|c| c.is_alphanumeric() || plain.contains(c)) {
-        text
-    } else if !cfg!(windows) {
-        format!("'{}'", text.replace('\'', r"'\''"))
-    } else if text.contains(['"', '“', '”', '„', '$', '`', '%']) {
-        // cmd.exe knows only double quotes, inside which either it or PowerShell still acts on these.
-        placeholder.to_owned()
-    } else {
-        // A backslash before the closing quote would escape it.
-        format!("\"{text}{}\"", if text.ends_with('\\') { "." } else { "" })
-    }
 }

@@ -1,20 +1,19 @@
 //! BOS and EOS: which tokens they are, and whether they go around a text.
 
 use super::align::is_ordinary;
-use super::{Cause, Exam, Fault, Remedy};
+use super::{Cause, Checker, Fault, Remedy};
+use crate::engine::llama_cpp::{Runtime, stated_vocab, unknown_pre};
+use crate::engine::template::{Failure, Template};
 use crate::error::{Error, Result};
 use crate::finding::Code;
-use crate::format::folder::StoredConfig;
+use crate::format::Reading;
 use crate::format::gguf::target::stop_by_name;
 use crate::format::gguf::{Edit, Header, names};
-use crate::format::{Reading, StatedGeneration};
 use crate::known::llama_cpp::{ENCODER_ARCHITECTURES, START_TEXTS};
 use crate::known::model_labels::BERT;
-use crate::llama_cpp::{Runtime, stated_vocab, unknown_pre};
 use crate::options::Library;
-use crate::template::{Failure, Template};
 use crate::text::quoted;
-use crate::tokenizer::{Id, Role, Vocab};
+use crate::tokenizer::{Id, Role, Roles, Vocab};
 
 /// The text with which a fault of wrapping is shown.
 const SHOWN_TEXT: &str = "a";
@@ -60,12 +59,12 @@ fn wrapped(runtime: &Runtime, (first, last): (Option<Id>, Option<Id>)) -> Vec<Id
     first.into_iter().chain(runtime.encode(SHOWN_TEXT).unwrap_or_default()).chain(last).collect()
 }
 
-impl Exam<'_> {
+impl Checker<'_> {
     pub(super) fn special(&mut self, reference: &Reading, restored: Option<&Reading>) -> Result<()> {
         let runtime = self.runtime()?;
         let has = |code| reference.findings.iter().any(|finding| finding.is(code));
         // A tokenizer.model says nothing of wrapping, and without a config no file names its special tokens.
-        let is_bare = self.goal.original.is_some() && reference.extras.get::<StoredConfig>().is_none();
+        let is_bare = self.goal.original.is_some() && reference.configs.tokenizer.is_none();
         let is_bare_model = is_bare && reference.format.library == Some(Library::SentencePiece);
         let is_guess = self.goal.original.is_some() && (is_bare_model || has(Code::SpecialInferred));
         let wrapping = restored.filter(|_| is_bare_model).unwrap_or(reference);
@@ -117,7 +116,7 @@ impl Exam<'_> {
     fn stop_token(&self, runtime: &Runtime, own: Option<Id>, reference: &Reading, is_guess: bool) -> Option<Id> {
         let (vocab, theirs) = (&runtime.vocab, reference.pipeline.roles.get(Role::Eos));
         let source = self.header.text(names::TEMPLATE).ok().flatten().unwrap_or_default();
-        let ends_turn = |id| match (Template { source: &source, bos: "", eos: "" }).closing_text() {
+        let ends_turn = |id| match Template::new(&source, vocab, Roles::default()).closing_text() {
             Ok(text) => text.contains(vocab.str(id)),
             // A template that did not run is no evidence against the file's EOS.
             Err(failure) => matches!(failure, Failure::NotRun(_)),
@@ -174,7 +173,7 @@ impl Exam<'_> {
 
     /// llama.cpp has two keys for the further stop tokens that a model's makers list.
     pub(super) fn further_stops(&mut self, reference: &Reading) -> Result<()> {
-        let Some(stated) = reference.extras.get::<StatedGeneration>().filter(|it| !it.stops.is_empty()) else {
+        let Some(stated) = Some(&reference.generation).filter(|it| !it.stops.is_empty()) else {
             return Ok(());
         };
         let mut runtime = self.runtime()?;

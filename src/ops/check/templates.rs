@@ -1,13 +1,13 @@
 //! Chat templates: their syntax, their markers, the token that ends an answer, and the original's.
 
-use super::{Cause, Exam, Fault, Remedy};
+use super::{Cause, Checker, Fault, Remedy};
+use crate::engine::llama_cpp::Runtime;
+use crate::engine::template::{Failure, Template};
 use crate::error::Result;
 use crate::format::gguf::target::template_keys;
 use crate::format::gguf::{Edit, Item, names};
 use crate::known::llama_cpp::PLAIN_MARKERS;
 use crate::limits;
-use crate::llama_cpp::Runtime;
-use crate::template::{Failure, Template};
 use crate::text::quoted;
 use crate::tokenizer::{ChatTemplate, Id, Kind};
 
@@ -24,7 +24,7 @@ struct Review {
     edits: Vec<Edit>,
 }
 
-impl Exam<'_> {
+impl Checker<'_> {
     pub(super) fn templates(&mut self) -> Result<()> {
         let originals = self.goal.original.map_or(&[][..], |original| &original.main.pipeline.chat_templates);
         let chosen = self.goal.template.map(|text| ChatTemplate::new(ChatTemplate::DEFAULT, text.to_owned()));
@@ -32,8 +32,7 @@ impl Exam<'_> {
         let wanted = chosen.iter().chain(originals.iter().filter(|template| chosen.is_none() || !is_default(template)));
         let wanted: Vec<ChatTemplate> = wanted.cloned().collect();
 
-        let is_template =
-            |key: &&str| key.strip_prefix(names::TEMPLATE).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+        let is_template = |key: &&str| names::template_in(key).is_some();
         let mut keys: Vec<String> = self.header.names().filter(is_template).map(str::to_owned).collect();
         keys.extend(wanted.iter().map(|template| names::template(&template.name)).filter(|key| !self.header.has(key)));
         limits::TEMPLATES.check(keys.len() as u64)?;
@@ -123,7 +122,7 @@ impl Exam<'_> {
             let ids = runtime.encode(marker).unwrap_or_default();
             match runtime.index.get(&runtime.vocab, marker) {
                 // It can also be a part of a longer token, or hold one.
-                None if !ids.iter().any(|&id| runtime.is_marker(id)) => lacking.push((marker, ids)),
+                None if !ids.iter().any(|&id| runtime.is_special(id)) => lacking.push((marker, ids)),
                 Some(id) if !ids.contains(&id) && id as usize >= trained => {
                     let message = format!(
                         "the template's marker {} is typed as no special token, so it is split",

@@ -3,15 +3,15 @@
 use rayon::prelude::*;
 
 use super::cases::{Case, Judge};
-use super::{Cause, Exam, Fault, Remedy, ordinary};
+use super::{Cause, Checker, Fault, Remedy, ordinary};
+use crate::engine::llama_cpp::Runtime;
 use crate::error::{Error, Result};
-use crate::llama_cpp::Runtime;
 use crate::text::{counted, grouped, quoted};
 
 const OTHER_RUNTIME: Remedy =
     Remedy::Other("convert the tokenizer, encode with that, and pass llama.cpp the ids in the place of text");
 
-impl Exam<'_> {
+impl Checker<'_> {
     /// A crash is a fault, and so are other ids for ordinary text. Other ids for unusual text are only shown.
     /// `gaps` are the known causes, each the end of a sentence that starts with "llama.cpp".
     pub(super) fn report_unmendable(&mut self, runtime: &Runtime, cases: &[Case], gaps: &[String], judge: &Judge) {
@@ -53,7 +53,7 @@ impl Exam<'_> {
             return Ok(());
         };
         let new = self.runtime()?;
-        let Some(case) = crate::parallel::on_all_cores(|| Ok(judge.harmed(cases, old, &new)))? else { return Ok(()) };
+        let Some(case) = crate::ops::cores::on_all_cores(|| Ok(judge.harmed(cases, old, &new)))? else { return Ok(()) };
         let cause = format!("the mended keys would make llama.cpp get the text {} wrong", quoted(&case.text));
         Err(Error::unsupported(cause, "keep the model as it is, or pass other overrides"))
     }

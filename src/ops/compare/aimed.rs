@@ -6,15 +6,15 @@
 use foldhash::{HashMap, HashSet};
 
 use super::Side;
-use super::patterns::Sought;
+use super::patterns::PatternSamples;
 use super::probes::spell;
 use super::stages::{TEXT_STAGES, steps_of};
 use crate::options::Library;
 use crate::tokenizer::{GPT2_PATTERN, Kind};
 
-/// How many tokens continue a sought text at one place.
+/// How many tokens continue a sample at one place.
 const CONTINUATIONS: usize = 12;
-/// How many characters at either end of a sought text a token is fitted to.
+/// How many characters at either end of a sample a token is fitted to.
 const FITTED_CHARS: usize = 4;
 /// How many tokens stand for one shape, and how long a run of one kind of character counts in a shape.
 const TOKENS_PER_SHAPE: usize = 2;
@@ -27,7 +27,7 @@ pub(super) fn texts(sides: &[Side; 2]) -> Vec<String> {
     if steps[0] == steps[1] {
         return Vec::new();
     }
-    let mut all = Sought::default();
+    let mut all = PatternSamples::default();
     let mut own: [HashSet<String>; 2] = Default::default();
     for (steps, own) in steps.iter().zip(&mut own) {
         let before = all.texts.len();
@@ -43,19 +43,19 @@ pub(super) fn texts(sides: &[Side; 2]) -> Vec<String> {
         }
         own.extend(all.texts[before..].iter().cloned());
     }
-    let mut sought = std::mem::take(&mut all.texts);
-    sought.retain(|text| !text.is_empty());
+    let mut samples = std::mem::take(&mut all.texts);
+    samples.retain(|text| !text.is_empty());
     // What only one side looks for is the likeliest to differ.
-    sought.sort_by_cached_key(|text| (own.iter().all(|own| own.contains(text)), text.clone()));
-    sought.dedup();
-    let plain = sought.iter().flat_map(|text| [text.clone(), format!("a{text}a"), format!("a {text} a")]);
+    samples.sort_by_cached_key(|text| (own.iter().all(|own| own.contains(text)), text.clone()));
+    samples.dedup();
+    let plain = samples.iter().flat_map(|text| [text.clone(), format!("a{text}a"), format!("a {text} a")]);
     let mut texts: Vec<String> = plain.take(MOST_TEXTS).collect();
     // The steps of a tokenizer.model are few and fixed, and its settings are compared by name.
     if sides.iter().all(|side| side.library == Library::Tokenizers) {
         let pipeline = sides[0].pipeline();
         let mut tokens: Vec<String> = pipeline.vocab.ids_of(Kind::Normal).map(|id| spell(pipeline, &[id])).collect();
         tokens.retain(|token| !token.is_empty() && !token.contains(char::REPLACEMENT_CHARACTER));
-        texts.extend(continued(&sought, &tokens));
+        texts.extend(continued(&samples, &tokens));
         texts.extend(in_company(&all, &tokens));
         texts.extend(characters());
     }
@@ -64,10 +64,10 @@ pub(super) fn texts(sides: &[Side; 2]) -> Vec<String> {
     texts
 }
 
-/// Each sought text with tokens that start in it and run on, and with tokens that end in it.
-fn continued(sought: &[String], tokens: &[String]) -> Vec<String> {
+/// Each sample with tokens that start in it and run on, and with tokens that end in it.
+fn continued(samples: &[String], tokens: &[String]) -> Vec<String> {
     let (mut starting, mut ending) = (HashMap::<&str, Vec<&str>>::default(), HashMap::<&str, Vec<&str>>::default());
-    for text in sought {
+    for text in samples {
         starting.extend(tails(text).map(|tail| (tail, Vec::new())));
         ending.extend(heads(text).map(|head| (head, Vec::new())));
     }
@@ -82,7 +82,7 @@ fn continued(sought: &[String], tokens: &[String]) -> Vec<String> {
         tails(token).for_each(|tail| note(ending.get_mut(tail)));
     }
     let mut texts = Vec::new();
-    for text in sought {
+    for text in samples {
         for tail in tails(text) {
             texts.extend(starting[tail].iter().map(|token| [&text[..text.len() - tail.len()], token].concat()));
         }
@@ -105,10 +105,10 @@ fn tails(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Tokens of each shape, such as "a space and then letters", alone and beside each kind of character.
-fn in_company(sought: &Sought, tokens: &[String]) -> Vec<String> {
+fn in_company(samples: &PatternSamples, tokens: &[String]) -> Vec<String> {
     // The steps without a pattern tell these kinds apart.
     let kind = |c: char| {
-        (sought.kind(c), [c.is_uppercase(), c.is_alphabetic(), c.is_numeric(), c.is_whitespace(), c.is_ascii()])
+        (samples.kind(c), [c.is_uppercase(), c.is_alphabetic(), c.is_numeric(), c.is_whitespace(), c.is_ascii()])
     };
     let mut shapes = HashMap::<_, usize>::default();
     let is_needed = |token: &&String| {
@@ -118,7 +118,7 @@ fn in_company(sought: &Sought, tokens: &[String]) -> Vec<String> {
         *count += 1;
         *count <= TOKENS_PER_SHAPE
     };
-    let (chosen, alphabet): (Vec<&String>, _) = (tokens.iter().filter(is_needed).collect(), sought.alphabet());
+    let (chosen, alphabet): (Vec<&String>, _) = (tokens.iter().filter(is_needed).collect(), samples.alphabet());
     let beside = chosen
         .iter()
         .flat_map(|token| alphabet.iter().flat_map(move |c| [format!("{c}{token}"), format!("{token}{c}")]));

@@ -3,7 +3,7 @@
 //! `tables` and `stages` find what shows without encoding. `sample`, `probes` and `aimed` make texts, and
 //! `trial` runs each on both sides. `agreement` measures how close an approximate model gets.
 
-pub(super) mod agreement;
+pub(crate) mod agreement;
 mod aimed;
 mod patterns;
 pub(super) mod probes;
@@ -18,9 +18,8 @@ use std::path::PathBuf;
 use rayon::prelude::*;
 
 use agreement::{Agreement, is_approximate};
-use report::SideSummary;
 pub use report::{Comparison, DecodedExample, Example};
-#[cfg(feature = "cli")]
+use report::{Decoded, SideSummary, Texts};
 pub(crate) use tables::Contrast;
 use trial::{Trial, Verdict};
 
@@ -30,10 +29,11 @@ use crate::engine::{Engine, own_library};
 use crate::error::Result;
 use crate::finding::Code;
 use crate::format::Reading;
-use crate::input::Input;
+use crate::format::text::Lines;
+use crate::ops::cores::on_all_cores;
+use crate::ops::files::TextFiles;
+use crate::ops::input::Input;
 use crate::options::Library;
-use crate::parallel::on_all_cores;
-use crate::source::Lines;
 use crate::tokenizer::Pipeline;
 
 /// How much of a file is held at once.
@@ -66,19 +66,19 @@ impl Side<'_> {
     }
 }
 
-pub(crate) fn compare(a: &Input, b: &Input, options: &CompareOptions) -> Result<Comparison> {
-    on_all_cores(|| compare_in_pool(a, b, options))
+pub(crate) fn compare(a: &Input, b: &Input, opener: &dyn TextFiles, options: &CompareOptions) -> Result<Comparison> {
+    on_all_cores(|| compare_in_pool(a, b, opener, options))
 }
 
-fn compare_in_pool(a: &Input, b: &Input, options: &CompareOptions) -> Result<Comparison> {
-    let files = options.text_files.iter().map(|path| Lines::open(path)).collect::<Result<Vec<_>>>()?;
+fn compare_in_pool(a: &Input, b: &Input, opener: &dyn TextFiles, options: &CompareOptions) -> Result<Comparison> {
+    let files = options.text_files.iter().map(|path| opener.open(path).map(Lines::of)).collect::<Result<Vec<_>>>()?;
     let inputs = [&*approximated(a)?, &*approximated(b)?];
     let own = inputs.map(|input| own_library(&input.main));
     let side = |at: usize| -> Result<Side> {
         // Where one side can run on either library it takes the other side's, so that only the files differ.
         let (input, library) = (inputs[at], own[at].or(own[1 - at]).unwrap_or(Library::SentencePiece));
-        let engine = Engine::new(&input.main, library).map_err(|error| error.in_file(&input.name))?;
-        Ok(Side { reading: &input.main, library, engine })
+        let engine = Engine::exact(&input.main, library).map_err(|error| error.in_file(&input.name))?;
+        Ok(Side { reading: &input.main, library: engine.library(), engine })
     };
     let (first, second) = rayon::join(|| side(0), || side(1));
     let sides = [first?, second?];
@@ -94,12 +94,9 @@ fn compare_in_pool(a: &Input, b: &Input, options: &CompareOptions) -> Result<Com
         special_ids: tables::special_ids(&sides),
         settings: tables::settings(&sides),
         chat_templates: tables::chat_templates(&sides),
-        decoded_differing: 0,
-        shortest_decoded: None,
-        texts_tried: 0,
-        texts_differing: 0,
-        shortest: None,
-        not_counted: Vec::new(),
+        same: false,
+        texts: Texts::default(),
+        decoded: Decoded::default(),
         blocks: None,
     };
     let trial = Trial::new(&sides, options);
@@ -126,18 +123,27 @@ fn compare_in_pool(a: &Input, b: &Input, options: &CompareOptions) -> Result<Com
         findings.retain(|finding| !finding.is(Code::Approximate));
         findings.push(blocks.finding());
     }
-    if let Some(example) = &mut comparison.shortest
+    if let Some(example) = &mut comparison.texts.shortest
         && let Some(Verdict::Differs(shorter)) =
             trial.shrink(&example.text, |verdict| matches!(verdict, Verdict::Differs(_)))?
     {
         *example = shorter;
     }
-    if let Some(example) = &mut comparison.shortest_decoded
+    if let Some(example) = &mut comparison.decoded.shortest
         && let Some(Verdict::DecodesOtherwise(shorter)) =
             trial.shrink(&example.text, |verdict| matches!(verdict, Verdict::DecodesOtherwise(_)))?
     {
         *example = shorter;
     }
+    if let Some(example) = &comparison.texts.shortest {
+        let tokens = |at: usize| {
+            example.ids[at].iter().map(|&id| sides[at].pipeline().vocab.get(id).map(str::to_owned)).collect()
+        };
+        comparison.texts.shortest_tokens = [0, 1].map(tokens);
+    }
+    let counts = comparison.special_ids.iter().chain(&comparison.settings).any(|contrast| contrast.counts);
+    comparison.same =
+        comparison.tokens.is_empty() && !counts && comparison.texts.different + comparison.decoded.different == 0;
     Ok(comparison)
 }
 
@@ -152,25 +158,26 @@ impl Comparison {
     }
 
     fn record_all(&mut self, verdicts: Vec<Verdict>) {
-        self.texts_tried += verdicts.len();
+        self.texts.tried += verdicts.len();
         for verdict in verdicts {
             match verdict {
                 Verdict::Same => {}
-                Verdict::Explained(cause) => match self.not_counted.iter_mut().find(|(known, _)| *known == cause) {
+                Verdict::Explained(cause) => match self.texts.not_counted.iter_mut().find(|(known, _)| *known == cause)
+                {
                     Some((_, count)) => *count += 1,
-                    None => self.not_counted.push((cause, 1)),
+                    None => self.texts.not_counted.push((cause, 1)),
                 },
                 Verdict::Differs(example) => {
-                    self.texts_differing += 1;
-                    self.shortest =
-                        self.shortest.take().into_iter().chain([example]).min_by_key(|each| each.text.len());
+                    self.texts.different += 1;
+                    self.texts.shortest =
+                        self.texts.shortest.take().into_iter().chain([example]).min_by_key(|each| each.text.len());
                 }
                 // Other tokens decode otherwise whatever the decoders, and have been reported.
                 Verdict::DecodesOtherwise(example) if self.has_other_token(&example.ids) => {}
                 Verdict::DecodesOtherwise(example) => {
-                    self.decoded_differing += 1;
-                    let both = self.shortest_decoded.take().into_iter().chain([example]);
-                    self.shortest_decoded = both.min_by_key(|each| each.text.len());
+                    self.decoded.different += 1;
+                    let both = self.decoded.shortest.take().into_iter().chain([example]);
+                    self.decoded.shortest = both.min_by_key(|each| each.text.len());
                 }
             }
         }

@@ -17,12 +17,12 @@ type CharSet = Vec<(char, char)>;
 
 /// What some patterns and literal texts look for.
 #[derive(Default)]
-pub(super) struct Sought {
+pub(super) struct PatternSamples {
     pub(super) texts: Vec<String>,
     sets: Vec<CharSet>,
 }
 
-impl Sought {
+impl PatternSamples {
     /// A pattern that cannot be parsed adds nothing. The engine has refused it by now.
     pub(super) fn add_pattern(&mut self, pattern: &str) {
         if let Ok(tree) = Expr::parse_tree(pattern) {
@@ -105,16 +105,16 @@ fn contains(set: &CharSet, c: char) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::Sought;
+    use super::PatternSamples;
 
     #[test]
     fn each_branch_and_each_bound_gets_a_text() {
-        let mut sought = Sought::default();
-        sought.add_pattern(r"(?i:'s|'re)|\p{N}{1,3}|z[e]bu|[α-ω]+(?!x)");
+        let mut samples = PatternSamples::default();
+        samples.add_pattern(r"(?i:'s|'re)|\p{N}{1,3}|z[e]bu|[α-ω]+(?!x)");
         for text in ["'s", "'re", "'Re", "1", "111", "1111", "zebu", "αα", "αx"] {
-            assert!(sought.texts.contains(&text.to_owned()), "{text} {:?}", sought.texts);
+            assert!(samples.texts.contains(&text.to_owned()), "{text} {:?}", samples.texts);
         }
-        assert_eq!(sought.kind('1'), sought.kind('٣'));
-        assert!(sought.alphabet().iter().any(|&c| sought.kind(c) == sought.kind('ω')));
+        assert_eq!(samples.kind('1'), samples.kind('٣'));
+        assert!(samples.alphabet().iter().any(|&c| samples.kind(c) == samples.kind('ω')));
     }
 }

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use crate::format::Reading;
-use crate::format::tokenizer_json::Spelling;
+use crate::format::tokenizer_json::StoredJson;
 use crate::tokenizer::bpe::Tracer;
 use crate::tokenizer::{Id, Index, Kind, Model, Pipeline, SPACE, byte_alphabet};
 
@@ -52,17 +52,15 @@ fn from_vocabulary(reading: &Reading) -> Vec<String> {
     let group = |first| normal.iter().copied().skip(first).step_by(groups).collect::<Vec<Id>>();
     // A letter goes first, so that the text is about its tokens and not about a leading space.
     let words = (0..groups).map(|first| format!("a{}", spell(pipeline, &group(first))));
-    let markers = vocab.ids_of(Kind::UserDefined).chain(pipeline.added.iter().map(|added| added.id));
-    let sought = reading.extras.get::<Spelling>().into_iter().flat_map(Spelling::sought_texts);
-    let markers = sought
-        .chain(markers.map(|id| vocab.str(id)))
-        .filter(|text| text.len() <= MOST_TOKEN_BYTES)
-        .take(5 * MOST_AIMED);
+    let whole = vocab.ids_of(Kind::UserDefined).chain(pipeline.added.iter().map(|added| added.id));
+    let samples = reading.origin.json().into_iter().flat_map(StoredJson::literal_patterns);
+    let whole =
+        samples.chain(whole.map(|id| vocab.str(id))).filter(|text| text.len() <= MOST_TOKEN_BYTES).take(5 * MOST_AIMED);
     let in_context = |text: &str| {
         let text = if pipeline.has_pieces() { text.replace(SPACE, " ") } else { text.to_owned() };
         [format!("one{text}two"), format!("one {text} two"), format!("one {}", text.to_lowercase())]
     };
-    words.chain(markers.flat_map(in_context)).collect()
+    words.chain(whole.flat_map(in_context)).collect()
 }
 
 /// The halves that a token is merged from, and that merge's place in the order.

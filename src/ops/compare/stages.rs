@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use super::Side;
 use super::tables::Contrast;
 use crate::engine::Engine;
-use crate::format::tokenizer_json::Spelling;
+use crate::format::tokenizer_json::StoredJson;
 use crate::tokenizer::AddedToken;
 
 /// The stages that a text passes before the model.
@@ -19,7 +19,7 @@ const ADDED_SHOWN: usize = 10;
 /// A side that SentencePiece runs has no stages.
 pub(super) fn steps_of(side: &Side, stage: &str) -> Option<Vec<Value>> {
     let Engine::Tokenizers(engine) = &side.engine else { return None };
-    let mut steps: Vec<Value> = Spelling::steps(engine.stages().get(stage)?).into_iter().cloned().collect();
+    let mut steps: Vec<Value> = StoredJson::steps(engine.stages().get(stage)?).into_iter().cloned().collect();
     for step in steps.iter_mut().filter_map(Value::as_object_mut).filter(|step| step["type"] == "ByteLevel") {
         step.retain(|field, _| field == "type" || stage != "decoder" && field != "trim_offsets");
     }
@@ -40,17 +40,17 @@ pub(super) fn contrasts(sides: &[Side; 2]) -> Vec<Contrast> {
             Engine::SentencePiece(_) => None,
         })
     };
-    let spellings = sides.each_ref().map(|side| side.reading.extras.get::<Spelling>());
-    let are_spelled = spellings.iter().all(Option::is_some);
+    let stored = sides.each_ref().map(|side| side.reading.origin.json());
+    let are_spelled = stored.iter().all(Option::is_some);
     let stated = |name: &str| {
-        spellings.map(|spelling| Some(spelling.map_or(Value::Null, |spelling| spelling.stages[name].clone())))
+        stored.map(|spelling| Some(spelling.map_or(Value::Null, |spelling| spelling.stages[name].clone())))
     };
     let dropout =
         sides.each_ref().map(|side| Some(side.pipeline().model.merges().and_then(|merges| merges.dropout).into()));
-    let lengthening = spellings.map(|spelling| padding_of_one_text(&spelling?.stages["padding"]));
+    let lengthening = stored.map(|spelling| padding_of_one_text(&spelling?.stages["padding"]));
     // A word of just over the lower limit is unknown on one side only. Such a text can take too long to try.
     let word_limit = sides.each_ref().map(|side| {
-        let settings = side.reading.extras.get::<Spelling>().map(Spelling::model_settings);
+        let settings = side.reading.origin.json().map(StoredJson::model_settings);
         let stated = settings.and_then(|mut settings| settings.remove(WORD_LIMIT));
         side.pipeline().model.is_wordpiece().then(|| stated.unwrap_or(100.into()))
     });
@@ -64,10 +64,8 @@ pub(super) fn contrasts(sides: &[Side; 2]) -> Vec<Contrast> {
         contrast("dropout", dropout, true),
     ];
     let steps = TEXT_STAGES.into_iter().chain(["decoder"]).flat_map(|stage| of_steps(sides, stage));
-    let model = fields(
-        "model",
-        spellings.map(|spelling| spelling.map(Spelling::model_settings)).each_ref().map(Option::as_ref),
-    );
+    let model =
+        fields("model", stored.map(|spelling| spelling.map(StoredJson::model_settings)).each_ref().map(Option::as_ref));
     let model = model.into_iter().filter(|field| !field.name.ends_with(WORD_LIMIT));
     whole.into_iter().flatten().chain(steps).chain(model).chain(of_added(sides)).collect()
 }
@@ -116,7 +114,7 @@ fn of_added(sides: &[Side; 2]) -> Vec<Contrast> {
         ];
         flags.into_iter().filter_map(|(name, is_set)| is_set.then_some(name)).collect()
     };
-    let are_stated = sides.iter().all(|side| side.reading.extras.get::<Spelling>().is_some());
+    let are_stated = sides.iter().all(|side| side.reading.origin.json().is_some());
     let added = sides[0].pipeline().added.iter().filter(|_| are_stated);
     let of_token = |id| {
         contrast(

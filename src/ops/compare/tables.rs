@@ -1,30 +1,33 @@
 //! The differences that show without encoding anything.
 
+use serde::Serialize;
 use serde_json::Value;
 
 use super::agreement::is_approximate;
+use super::report::as_sides;
 use super::{Side, stages};
 use crate::finding::{Code, Finding};
 use crate::format::Reading;
-use crate::format::folder::StoredConfig;
-use crate::format::gguf::Header;
 use crate::ops::inspect::text_handling;
 use crate::options::Library;
 use crate::tokenizer::{Id, Kind, Role, SPACE};
 
 /// A special id or a setting that is not the same on both sides.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub(crate) struct Contrast {
     pub(crate) name: String,
+    #[serde(flatten, serialize_with = "as_sides")]
     pub(crate) values: [Value; 2],
     /// It makes the inputs different by itself. Otherwise a side only guesses it, or the texts decide.
+    #[serde(rename = "counted")]
     pub(crate) counts: bool,
 }
 
 /// An id that has another token on each side.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub(crate) struct TokenContrast {
     pub(crate) id: Id,
+    #[serde(flatten, serialize_with = "as_sides")]
     pub(crate) texts: [Option<String>; 2],
     /// Set if the texts are equal and a unigram score is what differs.
     pub(crate) scores: Option<[f32; 2]>,
@@ -41,9 +44,10 @@ pub(super) fn tokens(sides: &[Side; 2]) -> Vec<TokenContrast> {
     let pipelines = sides.each_ref().map(Side::pipeline);
     let both_unigram = pipelines.iter().all(|pipeline| pipeline.model.is_unigram());
     // What a tokenizer.model is known not to hold is not missing from it.
-    let is_supplement = |at: usize, id: Id| {
+    let is_after_model = |at: usize, id: Id| {
         let pipeline = pipelines[at];
-        sides[1 - at].library == Library::SentencePiece && id as usize >= pipeline.vocab.len() - pipeline.supplement
+        sides[1 - at].library == Library::SentencePiece
+            && id as usize >= pipeline.vocab.len() - pipeline.tokens_after_model
     };
     // An approximate model ends with its unknown piece and its guards, which are no tokens of the original.
     let are_approximate = pipelines.map(is_approximate);
@@ -53,8 +57,8 @@ pub(super) fn tokens(sides: &[Side; 2]) -> Vec<TokenContrast> {
         let texts = sides.each_ref().map(|side| token(side, id));
         let scores = match texts {
             [None, None] => return None,
-            [Some(_), None] if is_supplement(0, id) || is_appended(0, id) => return None,
-            [None, Some(_)] if is_supplement(1, id) || is_appended(1, id) => return None,
+            [Some(_), None] if is_after_model(0, id) || is_appended(0, id) => return None,
+            [None, Some(_)] if is_after_model(1, id) || is_appended(1, id) => return None,
             [Some(a), Some(b)] if a == b || a.replace(' ', SPACE) == b.replace(' ', SPACE) => {
                 let scores = pipelines.map(|pipeline| pipeline.vocab.score(id));
                 // Both libraries give a user-defined piece a score of its own, which is 0 or more.
@@ -74,7 +78,7 @@ pub(super) fn tokens(sides: &[Side; 2]) -> Vec<TokenContrast> {
 /// Whether a side is a file of `library` that came without a config.
 fn is_bare(side: &Side, library: Library) -> bool {
     side.reading.format.library == Some(library)
-        && side.reading.extras.get::<StoredConfig>().is_none()
+        && side.reading.configs.tokenizer.is_none()
         && !side.reading.provenance.is_embedded
 }
 
@@ -149,7 +153,7 @@ pub(super) fn repairs(reading: &Reading) -> Vec<String> {
     let changes_ids = |finding: &&Finding| {
         finding.is_warning() && !finding.is(Code::OverrideUnused) || CERTAIN.iter().any(|&code| finding.is(code))
     };
-    let findings = reading.findings.iter().filter(|_| reading.extras.get::<Header>().is_some());
+    let findings = reading.findings.iter().filter(|_| reading.origin.gguf().is_some());
     let mut codes: Vec<String> = findings.filter(changes_ids).map(|finding| finding.code().to_owned()).collect();
     codes.dedup();
     codes

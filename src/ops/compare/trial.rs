@@ -5,35 +5,24 @@ use foldhash::HashSet;
 use super::stages::steps_of;
 use super::{CompareOptions, DecodedExample, Example, Side};
 use crate::error::Result;
-use crate::format::tokenizer_json::Spelling;
 use crate::ops::cancel::Cancel;
-use crate::tokenizer::{Charsmap, Id, Kind, Pipeline, SPACE};
-
-/// How far apart two unigram paths' scores may be for rounding to have chosen between them.
-const TIE: f64 = 1e-3;
+use crate::tokenizer::{Charsmap, Id, Kind, SPACE};
 
 /// Why other ids for a text, or another text for its ids, are not counted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
 pub(crate) enum KnownCause {
+    #[serde(rename = "unigram-tie")]
     Tie,
+    #[serde(rename = "charsmap-graphemes")]
     Charsmap,
+    #[serde(rename = "special-token-in-text")]
     Control,
     LeadingSpace,
     DecodedSpaces,
 }
 
 impl KnownCause {
-    pub(super) fn code(self) -> &'static str {
-        match self {
-            Self::Tie => "unigram-tie",
-            Self::Charsmap => "charsmap-graphemes",
-            Self::Control => "special-token-in-text",
-            Self::LeadingSpace => "leading-space",
-            Self::DecodedSpaces => "decoded-spaces",
-        }
-    }
-
-    #[cfg(feature = "cli")]
     pub(crate) fn describe(self) -> &'static str {
         match self {
             Self::Tie => "two segmentations score the same, and rounding picks one",
@@ -81,7 +70,7 @@ impl<'a> Trial<'a> {
         let both_prefix = pieces.iter().all(|pieces| pieces.as_ref().is_some_and(|pieces| pieces.add_dummy_prefix));
         let charsmaps = pieces.map(|pieces| pieces.and_then(|pieces| pieces.charsmap));
         let decoders = sides.each_ref().map(|side| steps_of(side, "decoder"));
-        let state_decoders = sides.iter().all(|side| side.reading.extras.get::<Spelling>().is_some());
+        let state_decoders = sides.iter().all(|side| side.reading.origin.json().is_some());
         Self {
             decodes_alike: decoders[0].is_some() && decoders[0] == decoders[1],
             ignores_decoded_spaces: !options.strict && !state_decoders,
@@ -149,20 +138,7 @@ impl<'a> Trial<'a> {
 
     /// Whether both paths spell the same text and score the same, on both sides.
     fn is_tie(&self, ids: &[Vec<Id>; 2]) -> bool {
-        self.sides.iter().map(Side::pipeline).all(|Pipeline { vocab, model, .. }| {
-            if !model.is_unigram() || ids.iter().flatten().any(|&id| id as usize >= vocab.len()) {
-                return false;
-            }
-            let spelled = |path: &[Id]| path.iter().flat_map(|&id| vocab.text(id)).copied().collect::<Vec<u8>>();
-            let score = |path: &[Id]| {
-                path.iter()
-                    .filter(|&&id| vocab.kind(id) == Kind::Normal)
-                    .map(|&id| f64::from(vocab.score(id)))
-                    .sum::<f64>()
-            };
-            let (a, b) = (score(&ids[0]), score(&ids[1]));
-            spelled(&ids[0]) == spelled(&ids[1]) && (a - b).abs() <= TIE.max(a.abs() * 1e-6)
-        })
+        self.sides.iter().all(|side| side.pipeline().is_tie(&ids[0], &ids[1]))
     }
 
     fn agrees_once_normalized(&self, text: &str) -> Result<bool> {

@@ -8,15 +8,17 @@ mod windows;
 use std::path::PathBuf;
 
 use rayon::prelude::*;
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::cancel::Cancel;
 use super::encode::Encoder;
+use super::files::TextFiles;
 use crate::error::Result;
 use crate::finding::Finding;
-use crate::input::Input;
+use crate::ops::cores::on_all_cores;
+use crate::ops::input::Input;
 use crate::options::Library;
-use crate::parallel::on_all_cores;
+pub(crate) use texts::Progress;
 use windows::{Sum, WINDOW_BYTES, Window};
 
 /// How many windows' worth of text each core gets between two reads.
@@ -35,20 +37,23 @@ pub struct CountOptions {
 }
 
 /// The tokens of some files, with no BOS or EOS.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Counts {
     /// In the order in which they were passed.
     pub files: Vec<FileCount>,
+    total: u64,
     /// What was assumed or repaired to get the tokenizer.
+    #[serde(skip)]
     pub findings: Vec<Finding>,
 }
 
 /// The tokens of one file.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct FileCount {
     /// The path as it was passed.
+    #[serde(rename = "file", serialize_with = "crate::report::as_text")]
     pub path: PathBuf,
     /// The tokens of its texts.
     pub tokens: u64,
@@ -61,13 +66,12 @@ pub struct FileCount {
 impl Counts {
     /// The tokens of all files.
     pub fn total(&self) -> u64 {
-        self.files.iter().map(|file| file.tokens).sum()
+        self.total
     }
 
     /// The JSON object that `gguf2spm count --json` prints.
     pub fn to_json(&self) -> String {
-        let file = |file: &FileCount| json!({"file": file.path.to_string_lossy(), "tokens": file.tokens, "texts": file.texts, "bytes": file.bytes});
-        format!("{:#}", json!({"files": Value::from_iter(self.files.iter().map(file)), "total": self.total()}))
+        format!("{:#}", crate::report::json(self))
     }
 }
 
@@ -75,30 +79,32 @@ impl Counts {
 pub(crate) fn count(
     input: &Input,
     paths: &[PathBuf],
+    opener: &dyn TextFiles,
     options: &CountOptions,
-    progress: texts::Progress,
+    progress: Progress,
 ) -> Result<Counts> {
-    on_all_cores(|| count_in_pool(input, paths, options, progress))
+    on_all_cores(|| count_in_pool(input, paths, opener, options, progress))
 }
 
 fn count_in_pool(
     input: &Input,
     paths: &[PathBuf],
+    opener: &dyn TextFiles,
     options: &CountOptions,
-    progress: texts::Progress,
+    progress: Progress,
 ) -> Result<Counts> {
-    // A mistyped name is reported before the work on the files ahead of it.
-    paths.iter().try_for_each(|path| texts::check_readable(path))?;
     let encoder = Encoder::new(input, options.library)?;
     let mut files: Vec<FileCount> =
         paths.iter().map(|path| FileCount { path: path.clone(), ..FileCount::default() }).collect();
-    let (mut windows, mut sum) = (texts::windows(paths, options.jsonl.as_deref(), progress), Sum::new(&encoder));
+    let (mut windows, mut sum) =
+        (texts::windows(paths, opener, options.jsonl.as_deref(), progress), Sum::new(&encoder));
     loop {
         let (round, outcome) = next_round(&mut windows);
         let measure = |window: Window| options.cancel.check().and_then(|()| window.measure(&encoder));
         let measured: Vec<_> = round.into_par_iter().map(measure).collect();
         if measured.is_empty() {
-            return outcome.map(|()| Counts { files, findings: encoder.findings().to_vec() });
+            let total = files.iter().map(|file| file.tokens).sum();
+            return outcome.map(|()| Counts { files, total, findings: encoder.findings().to_vec() });
         }
         for window in measured {
             if let Some(text) = sum.add(window?)? {

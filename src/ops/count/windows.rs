@@ -10,9 +10,9 @@ use std::io::Read;
 use std::sync::Arc;
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::format::text::not_utf8;
 use crate::limits;
 use crate::ops::encode::Encoder;
-use crate::source::not_utf8;
 use crate::text::grouped;
 use crate::tokenizer::Id;
 

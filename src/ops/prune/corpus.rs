@@ -1,16 +1,18 @@
 //! Counting the tokens of a corpus: streamed, on all cores, in memory that does not grow with it.
 
-use std::sync::{Mutex, OnceLock};
-use std::thread;
+use std::sync::OnceLock;
 
 use foldhash::HashMap;
+use rayon::prelude::*;
 
 use super::PruneOptions;
-use super::jobs::{self, Job, Jobs, Window};
+use super::jobs::{self, Job, Window};
+use crate::engine::llama_cpp::Runtime;
 use crate::engine::{Engine, SentencePiece};
 use crate::error::Result;
 use crate::format::Reading;
-use crate::llama_cpp::Runtime;
+use crate::ops::cores::on_all_cores;
+use crate::ops::files::TextFiles;
 use crate::options::Library;
 use crate::tokenizer::{Id, Kind, Pipeline, Role};
 
@@ -25,6 +27,7 @@ const SAMPLED_WINDOWS: usize = 4;
 /// The texts that a caller passes, which come before those of [`PruneOptions::corpus_files`].
 pub(crate) struct Corpus<'a> {
     pub(crate) texts: &'a mut (dyn Iterator<Item = String> + Send),
+    pub(crate) files: &'a dyn TextFiles,
     /// Is told how many more bytes are done.
     pub(crate) progress: &'a (dyn Fn(u64) + Sync),
 }
@@ -112,37 +115,26 @@ impl Corpus<'_> {
             job.window.take_if(|_| !options.whole_files && windows > SAMPLED_WINDOWS);
             Ok(job)
         };
-        let mut jobs = jobs::all(self.texts, options)?.map(sampled).peekable();
+        let mut jobs = jobs::all(self.texts, self.files, options)?.map(sampled).peekable();
         if jobs.peek().is_none() {
             return Ok(Counts::default());
         }
-        let feed: Mutex<Jobs> = Mutex::new(Box::new(jobs));
-        let feed = || feed.lock().expect("no worker panics");
-        let work = || -> Result<Tally> {
-            let counters = || encoders.counters();
-            let mut tally = Tally { by_line: counters()?, windows: counters()?, shared: counters()? };
-            for job in std::iter::from_fn(|| feed().next()) {
-                options.cancel.check()?;
-                let job = job?;
-                let bytes = job.bytes as u64;
-                tally.add(job, options.whole_files)?;
-                (self.progress)(bytes);
-            }
-            Ok(tally)
+        let new_tally =
+            || Ok(Tally { by_line: encoders.counters()?, windows: encoders.counters()?, shared: encoders.counters()? });
+        let add = |tally: Option<_>, job: Result<Job>| {
+            options.cancel.check()?;
+            let (mut tally, job): (Tally, _) = (tally.map_or_else(new_tally, Ok)?, job?);
+            let bytes = job.bytes as u64;
+            tally.add(job, options.whole_files)?;
+            (self.progress)(bytes);
+            Ok(Some(tally))
         };
-        let work_or_stop_all = || work().inspect_err(|_| *feed() = Box::new(std::iter::empty()));
-        let tallies: Vec<Tally> = thread::scope(|scope| {
-            // This thread works too, so the corpus is counted even if no other can start.
-            let cores = thread::available_parallelism().map_or(1, usize::from);
-            let start = |_| thread::Builder::new().spawn_scoped(scope, work_or_stop_all).ok();
-            let helpers: Vec<_> = (1..cores).map_while(start).collect();
-            let own = work_or_stop_all();
-            helpers
-                .into_iter()
-                .map(|helper| helper.join().expect("no worker panics"))
-                .chain([own])
-                .collect::<Result<_>>()
+        let tallies: Vec<Option<Tally>> = on_all_cores(|| {
+            // Loading can use rayon itself, so it happens before any worker can wait for it.
+            encoders.counters()?;
+            jobs.par_bridge().try_fold(|| None, add).collect()
         })?;
+        let tallies: Vec<Tally> = tallies.into_iter().flatten().collect();
         let by_line = encoders.most(tallies.iter().map(|tally| &tally.by_line));
         let windows = encoders.most(tallies.iter().map(|tally| &tally.windows));
         let shared = encoders.most(tallies.iter().map(|tally| &tally.shared));
@@ -218,7 +210,8 @@ impl<'a> Counter<'a> {
 /// Adds the pieces of every path through `segment` that scores nearly as well as the best.
 fn add_near_ties(engine: &SentencePiece, segment: &str, ids: &mut Vec<Id>) {
     let (vocab, edges) = (engine.vocab(), engine.occurrences(segment));
-    let score = |id| if vocab.kind(id) == Kind::UserDefined { vocab.marker_score(id) } else { vocab.score(id).into() };
+    let score =
+        |id| if vocab.kind(id) == Kind::UserDefined { vocab.user_defined_score(id) } else { vocab.score(id).into() };
     // The best score of a path up to each position, and from each position on.
     let (mut before, mut after) =
         (vec![f64::NEG_INFINITY; segment.len() + 1], vec![f64::NEG_INFINITY; segment.len() + 1]);

@@ -4,8 +4,9 @@ use std::path::Path;
 
 use super::PruneOptions;
 use crate::error::Result;
+use crate::format::text::{Lines, TextFile, records, unless_records};
 use crate::limits;
-use crate::source::{Lines, open_text, records, unless_records};
+use crate::ops::files::TextFiles;
 
 /// How much text a worker takes at once.
 const JOB_BYTES: usize = 64 << 10;
@@ -35,14 +36,17 @@ pub(super) struct Window {
 pub(super) type Jobs<'a> = Box<dyn Iterator<Item = Result<Job>> + Send + 'a>;
 
 /// The caller's `texts`, and then the corpus files. Each file is opened when its turn comes.
-pub(super) fn all<'a>(texts: impl Iterator<Item = String> + Send + 'a, options: &'a PruneOptions) -> Result<Jobs<'a>> {
+pub(super) fn all<'a>(
+    texts: impl Iterator<Item = String> + Send + 'a,
+    files: &'a dyn TextFiles,
+    options: &'a PruneOptions,
+) -> Result<Jobs<'a>> {
     let open = |path: &Path| match options.jsonl.as_deref() {
-        Some(field) => of_records(path, field),
-        None => of_lines(path),
+        Some(field) => of_records(files.open(path)?, field),
+        None => of_lines(files.open(path)?, path),
     };
-    // A wrong file is reported before the work on those ahead of it. A pipe can be read only once.
-    let can_reopen = |path: &Path| path.as_os_str() != "-" && (path.is_file() || !path.exists());
-    options.corpus_files.iter().filter(|path| can_reopen(path)).try_for_each(|path| open(path).map(drop))?;
+    // A wrong file is reported before the work on those ahead of it.
+    options.corpus_files.iter().filter(|path| files.can_reopen(path)).try_for_each(|path| open(path).map(drop))?;
     let or_error = move |path: &Path| open(path).unwrap_or_else(|error| Box::new(std::iter::once(Err(error))));
     let texts = (1..).zip(texts).map(|(number, text)| Ok((number, text.len() + 1, text)));
     let files = options.corpus_files.iter().flat_map(move |path| or_error(path));
@@ -67,15 +71,14 @@ fn grouped(
     std::iter::from_fn(move || next().transpose()).fuse()
 }
 
-fn of_records<'a>(path: &Path, field: &'a str) -> Result<Jobs<'a>> {
-    let (reader, name) = open_text(path)?;
+fn of_records<'a>(TextFile { reader, name }: TextFile, field: &'a str) -> Result<Jobs<'a>> {
     let place = format!("{name}, line");
     let texts = records(reader, name, field).map(|record| record.map(|it| (it.line, it.bytes, it.text)));
     Ok(Box::new(grouped(texts, place)))
 }
 
-fn of_lines(path: &Path) -> Result<Jobs<'static>> {
-    let lines = Lines::open(path)?.keeping_ends();
+fn of_lines(file: TextFile, path: &Path) -> Result<Jobs<'static>> {
+    let lines = Lines::of(file).keeping_ends();
     let place = format!("{}, line", lines.name());
     let lines = (1..).zip(unless_records(lines, path)?).map(|(number, line)| line.map(|it| (number, it.len(), it)));
     let joined = |lines: &[(usize, String)]| lines.iter().map(|(_, line)| &**line).collect::<String>();

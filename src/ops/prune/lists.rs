@@ -1,14 +1,13 @@
 //! The files of `--keep-ids` and `--keep-tokens`: one entry a line, a JSON array or a JSON object.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::PruneOptions;
 use crate::error::{Error, Result};
-use crate::source::{Location, text_of};
+use crate::ops::files::TextFiles;
 use crate::text::quoted;
 use crate::tokenizer::{Id, Index, SPACE, Vocab, byte_alphabet};
 
@@ -25,13 +24,18 @@ struct List<'a> {
 }
 
 /// Every id that the options list, directly or in files.
-pub(super) fn ids(options: &PruneOptions, vocab: &Vocab, index: &Index) -> Result<Vec<Id>> {
+pub(super) fn ids(options: &PruneOptions, files: &dyn TextFiles, vocab: &Vocab, index: &Index) -> Result<Vec<Id>> {
     let by_id = options.keep_ids.iter().map(|&id| vocab.check_id(id.into()));
     let by_text = options.keep_tokens.iter().map(|token| find_token(token, vocab, index));
     let mut ids = by_id.chain(by_text).collect::<Result<Vec<Id>>>()?;
     for (entries, paths) in [(Entries::Ids, &options.id_files), (Entries::Tokens, &options.token_files)] {
         for path in paths {
-            ids.extend(read(path, entries, vocab, index)?);
+            let (text, name) = files.read(path)?;
+            let listed = List { text: &text, vocab, index }.ids(entries).map_err(|error| error.in_file(&name))?;
+            if listed.is_empty() {
+                return Err(Error::invalid("it lists nothing", "put one entry on each line").in_file(name));
+            }
+            ids.extend(listed);
         }
     }
     Ok(ids)
@@ -50,16 +54,6 @@ fn find_token(token: &str, vocab: &Vocab, index: &Index) -> Result<Id> {
         };
         Error::invalid(format!("{} is not a token", quoted(token)), remedy)
     })
-}
-
-fn read(path: &Path, entries: Entries, vocab: &Vocab, index: &Index) -> Result<Vec<Id>> {
-    let location = Location::from_argument(path.as_os_str());
-    let read = || {
-        let text = &text_of(&location.open()?.0.into_whole()?)?;
-        let ids = List { text, vocab, index }.ids(entries)?;
-        if ids.is_empty() { Err(Error::invalid("it lists nothing", "put one entry on each line")) } else { Ok(ids) }
-    };
-    read().map_err(|error| error.in_file(&location))
 }
 
 impl List<'_> {

@@ -9,25 +9,24 @@ mod template;
 mod whole_model;
 
 use std::collections::BTreeSet;
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+
+use serde::Serialize;
 
 use super::cancel::Cancel;
-use super::model::Progress;
+use super::input::Input;
 use crate::engine::own_library;
 use crate::error::{Error, Result};
-use crate::finding::{Code, Finding, check_strict};
+use crate::finding::{Code, Finding};
 use crate::format::{Format, Reading};
-use crate::input::{Input, tokenizer_file_names};
 use crate::options::Library;
-use crate::output::{Destination, Output, Staged, is_same_place, target_of};
 use crate::text::counted;
 use crate::tokenizer::bpe::Tracer;
-use crate::tokenizer::{Id, Index, Kind, Pipeline, ranks};
+use crate::tokenizer::{Id, Index, Kind, Pipeline, derive};
 pub(crate) use corpus::Corpus;
 use corpus::{Counts, Encoders};
 use selection::Selection;
-use whole_model::WholeModel;
+pub(crate) use whole_model::WholeModel;
 
 /// What [`Tokenizer::prune`](crate::Tokenizer::prune) keeps, beside the special, added and byte tokens.
 #[derive(Clone, Debug)]
@@ -82,7 +81,7 @@ impl Default for PruneOptions {
 }
 
 /// What pruning did.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Pruned {
     /// For each new id, the old one.
@@ -104,36 +103,27 @@ pub struct Pruned {
     /// What was assumed or repaired.
     pub findings: Vec<Finding>,
     /// The files that were there with other content.
+    #[serde(serialize_with = "crate::report::as_texts")]
     pub replaced: Vec<PathBuf>,
 }
 
-/// `progress` follows the writing of a model with tensors.
+/// The smaller tokenizer, for an output in `format`, and the report but for what writing it adds.
+/// `model` is the input with its tensors, if those are to be cut too.
 pub(crate) fn prune(
     input: &Input,
+    model: Option<&WholeModel>,
     corpus: Corpus,
     format: Format,
-    destination: Destination,
     options: &PruneOptions,
-    progress: Progress,
-) -> Result<Pruned> {
-    // Whatever can be refused is refused before the corpus is read.
-    if options.jsonl.is_some() && options.corpus_files.is_empty() {
-        return Err(Error::invalid("jsonl names a field, but no file has records", "pass the files as corpus_files"));
-    }
-    let output = Output::new(input, format)?;
-    check_paths(input, &output, &destination, options)?;
-    let in_input = |error: Error| error.in_file(&input.name);
-    let model = if format == Format::Gguf { WholeModel::open(input, &options.cancel).map_err(in_input)? } else { None };
-    let model = model.map(|model| model_path(&model, &destination).map(|path| (model, path))).transpose()?;
-
+) -> Result<(Input, Pruned)> {
     let (old, index) = (input.reading(format), Index::new(&input.reading(format).pipeline.vocab));
     let mut selection = Selection::of_essentials(old, &index, options.exact, input.options.keep_padding);
-    let runtime = model.as_ref().map(|(model, _)| &model.runtime);
+    let runtime = model.map(|model| &model.runtime);
     let (held, beyond): (Vec<Id>, Vec<Id>) =
-        model.iter().flat_map(|(model, _)| model.held_ids()).partition(|id| old.pipeline.vocab.ids().contains(id));
+        model.iter().flat_map(|model| model.held_ids()).partition(|id| old.pipeline.vocab.ids().contains(id));
     selection.mark(held);
     let encoders = Encoders::new(old, libraries(old, format), runtime);
-    let mut pruned = select(selection, old, corpus, &encoders, options).map_err(in_input)?;
+    let mut pruned = select(selection, old, corpus, &encoders, options).map_err(|error| error.in_file(&input.name))?;
     let old_ids = &pruned.old_ids;
 
     let mut new = rewrite::keep(old, old_ids);
@@ -155,51 +145,8 @@ pub(crate) fn prune(
     }
 
     options.cancel.check()?;
-    let map = format!("{}\n", serde_json::json!(pruned.old_ids));
-    let stage_map = |path: &PathBuf| Staged::write(&target_of(path), |out| out.write_all(map.as_bytes()));
-    let along = || options.map.iter().map(stage_map).collect();
-    if let Some((model, path)) = model {
-        pruned.findings = [new.findings, model.findings.clone()].concat();
-        check_strict(&pruned.findings, input.options.strict).map_err(in_input)?;
-        let (before, rewrite) = (model.bytes(), model.cut(&pruned.old_ids).map_err(in_input)?);
-        pruned.bytes = Some((before, rewrite.save(&path, along, progress, &options.cancel)?));
-    } else {
-        let smaller = Input { main: new, beside_embedded: None, ..input.clone() };
-        let mut output = Output::new(&smaller, format)?;
-        output.deliver(destination, along)?;
-        (pruned.findings, pruned.replaced) = (output.findings, output.replaced);
-    }
-    Ok(pruned)
-}
-
-fn model_path(model: &WholeModel, destination: &Destination) -> Result<PathBuf> {
-    match destination {
-        Destination::Path(path) if model.is_at(path) => {
-            Err(Error::io("the output is a shard of the input", "choose another output path").in_file(path.display()))
-        }
-        Destination::Path(path) => Ok(path.into()),
-        Destination::Stream { .. } => {
-            Err(Error::unsupported("a model cannot be written to a stream", "give it a path"))
-        }
-    }
-}
-
-/// No output may be a file that is read, or another output.
-fn check_paths(input: &Input, output: &Output, destination: &Destination, options: &PruneOptions) -> Result<()> {
-    let mut taken = [&options.corpus_files[..], &options.id_files, &options.token_files].concat();
-    // A folder is one input, also the files in it that were not read.
-    let in_folder = |folder: &Path| tokenizer_file_names().map(|name| folder.join(name)).collect::<Vec<_>>();
-    taken.extend(input.folder.as_deref().map(in_folder).into_iter().flatten().filter(|path| path.is_file()));
-    let written = if let Destination::Path(path) = destination { output.paths(path) } else { Vec::new() };
-    for path in written.into_iter().chain(options.map.as_deref().map(target_of)) {
-        output.check_not_input(&path)?;
-        if let Some(other) = taken.iter().find(|other| is_same_place(other, &path)) {
-            let cause = format!("this output is the same file as {}", other.display());
-            return Err(Error::io(cause, "choose another path").in_file(path.display()));
-        }
-        taken.push(path);
-    }
-    Ok(())
+    let (name, options) = (input.name.clone(), input.options.clone());
+    Ok((Input { name, argument: None, format: input.format, options, main: new, beside_embedded: None }, pruned))
 }
 
 /// The ids to keep, and the counts of those that are not among them.
@@ -216,7 +163,7 @@ fn select(
         encoders.count(&texts).map_err(|error| error.within("the chat template's text cannot be encoded"))
     };
     let vocab = &reading.pipeline.vocab;
-    let listed = lists::ids(options, vocab, selection.index())?;
+    let listed = lists::ids(options, corpus.files, vocab, selection.index())?;
     listed.iter().for_each(|&id| selection.keep(id));
     if keep_template {
         let counts = count_template(&mut findings)?;
@@ -285,6 +232,6 @@ fn count_unreachable(old: &Pipeline, old_index: &Index, new: &Pipeline, old_ids:
 /// How many merges the tokenizer has in tokenizer.json, if it is BPE.
 fn count_merges(pipeline: &Pipeline) -> Option<usize> {
     let derived =
-        || ranks::merges_from_scores(&pipeline.vocab, &Index::new(&pipeline.vocab)).ok().map(|it| it.list.len());
+        || derive::merges_from_scores(&pipeline.vocab, &Index::new(&pipeline.vocab)).ok().map(|it| it.list.len());
     pipeline.model.merges().map(|merges| merges.list.len()).or_else(|| pipeline.model.is_bpe().then(derived)?)
 }

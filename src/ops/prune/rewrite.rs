@@ -1,6 +1,6 @@
 //! Making the kept ids dense, in every place that holds one.
 
-use crate::format::Reading;
+use crate::format::{Reading, StatedGeneration};
 use crate::options::Library;
 use crate::tokenizer::{AddedToken, Id, Merge};
 
@@ -27,8 +27,20 @@ pub(super) fn keep(reading: &Reading, old_ids: &[Id]) -> Reading {
     }
     // The map has a row for each token, so every format gets them all. Only a tokenizer.model keeps its own extent.
     if reading.format.library != Some(Library::SentencePiece) {
-        new.supplement = 0;
+        new.tokens_after_model = 0;
     }
-    let (format, provenance, findings) = (reading.format, reading.provenance, reading.findings.clone());
-    Reading { extras: reading.extras.renumbered(&new, old_ids), pipeline: new, format, provenance, findings }
+    let stated = &reading.generation;
+    let generation = StatedGeneration {
+        stops: stated.stops.iter().copied().filter_map(new_id).collect(),
+        fill: stated.fill.map(|id| new_id(id?)),
+        ..*stated
+    };
+    Reading {
+        origin: reading.origin.renumbered(&new, old_ids),
+        configs: reading.configs.renumbered(old_ids),
+        pipeline: new,
+        generation,
+        findings: reading.findings.clone(),
+        ..*reading
+    }
 }

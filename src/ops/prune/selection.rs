@@ -32,7 +32,7 @@ impl<'a> Selection<'a> {
             _ => true,
         };
         let bytes = (0..=u8::MAX).filter_map(|byte| index.get(vocab, &byte_token_name(byte)));
-        let held = reading.extras.iter().flat_map(|extra| extra.held_ids());
+        let held = reading.origin.json().into_iter().flat_map(|stored| stored.held_ids());
         let roles = pipeline.roles.iter().map(|(_, id)| id);
         selection.mark(vocab.ids().filter(is_special).chain(bytes).chain(held).chain(roles));
 

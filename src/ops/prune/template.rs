@@ -1,11 +1,11 @@
 //! The chat templates' own text, which every prompt has and no corpus need have.
 
+use crate::engine::template::{Failure, Template};
 use crate::error::{Error, Result};
 use crate::finding::{Code, Finding};
 use crate::limits;
-use crate::template::{Failure, Template};
 use crate::text::quoted;
-use crate::tokenizer::{Pipeline, Role};
+use crate::tokenizer::Pipeline;
 
 /// A template takes these from the messages, so its own text may lack them.
 const ROLES: [&str; 4] = ["system", "user", "assistant", "tool"];
@@ -13,14 +13,13 @@ const ROLES: [&str; 4] = ["system", "user", "assistant", "tool"];
 /// Whole chats, and each fixed text by itself, for the branches that a plain chat does not take.
 /// `findings` gets a warning for each template that gives no chat.
 pub(super) fn texts(pipeline: &Pipeline, findings: &mut Vec<Finding>) -> Result<Vec<String>> {
-    let text = |role| pipeline.roles.get(role).map_or("", |id| pipeline.vocab.str(id));
     let mut warn = |why: String| {
         findings
             .push(Finding::warning(Code::TemplateNotRendered, format!("prompts may need more tokens, because {why}")))
     };
     let (mut texts, most) = (Vec::new(), limits::TEMPLATES.max);
     for stored in pipeline.chat_templates.iter().take(most) {
-        let template = Template { source: &stored.text, bos: text(Role::Bos), eos: text(Role::Eos) };
+        let template = Template::new(&stored.text, &pipeline.vocab, pipeline.roles);
         let unrendered = |failure| format!("the chat template {} was not rendered: {failure}", quoted(&stored.name));
         match template.chats() {
             Ok(chats) => texts.extend(chats),

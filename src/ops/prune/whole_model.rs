@@ -1,81 +1,65 @@
 //! Pruning a GGUF with its tensors: the rows of the dropped tokens are cut out, and nothing is requantized.
 
+use crate::engine::llama_cpp::{Runtime, unknown_pre};
 use crate::error::{Error, Result};
 use crate::evidence::{Evidence, Setting};
 use crate::finding::{Code, Finding};
 use crate::format::Reading;
 use crate::format::gguf::tensors::Tensor;
 use crate::format::gguf::{Edit, Header, Item, names};
-use crate::input::{Input, read_back};
 use crate::known::llama_cpp::{TOKEN_TENSORS, UNINDEXED_TENSORS};
 use crate::known::model_labels::LLAMA;
 use crate::limits;
-use crate::llama_cpp::{Runtime, unknown_pre};
 use crate::ops::cancel::Cancel;
-use crate::ops::check::{Goal, Remedy, examine};
-use crate::ops::model::{ModelFile, Piece, Rewrite};
-use crate::source::Location;
+use crate::ops::check::{Goal, Remedy, find_faults};
+use crate::ops::model::{Model, Shard, Stretch};
+use crate::ops::read_back;
+use crate::options::Options;
 use crate::text::{grouped, quoted};
 use crate::tokenizer::{Id, byte_alphabet};
 
 /// Whole tokenizers that would still describe the old vocabulary.
-const STALE_KEYS: [&str; 2] = [names::EMBEDDED_JSON, "tokenizer.rwkv.world"];
+const STALE_KEYS: [&str; 2] = [names::EMBEDDED_JSON, names::EMBEDDED_RWKV];
 
-pub(super) struct WholeModel {
-    shards: Vec<ModelFile>,
+pub(crate) struct WholeModel {
+    shards: Vec<Shard>,
     /// The keys, with the tokenizer mended.
     header: Header,
     pub(super) runtime: Runtime,
     /// The tokenizer, as far as it is more than a guess.
     reading: Option<Reading>,
-    pub(super) findings: Vec<Finding>,
+    pub(crate) findings: Vec<Finding>,
 }
 
 impl WholeModel {
-    /// `None` for an input that is only a tokenizer. Whatever can be refused is refused here.
-    pub(super) fn open(input: &Input, cancel: &Cancel) -> Result<Option<Self>> {
-        let mut readings = [Some(&input.main), input.beside_embedded.as_ref()].into_iter().flatten();
-        let Some(known) =
-            readings.find_map(|reading| reading.extras.get::<Header>()).filter(|header| header.has_tensors())
-        else {
-            return Ok(None);
-        };
-        let is_pipe = |location: &&Location| {
-            matches!(location, Location::Stdin) || matches!(location, Location::Path(path) if !path.is_file())
-        };
-        let location = input.location.as_ref().filter(|location| !is_pipe(location)).ok_or_else(|| {
-            Error::unsupported("its tensors cannot be read a second time", "pass the model's path or URL")
-        })?;
-        let first = ModelFile::open(location)?;
-        if first.header.bytes() != known.bytes() {
-            return Err(Error::io("it changed while it was being read", "try again when nothing writes to it"));
-        }
-        let exam = examine(&first, Goal { only_faults: true, ..Goal::new(None, &input.options, cancel) })?;
-        exam.prove_harmless()?;
-        if let Some(name) = unknown_pre(&exam.header) {
+    /// Whatever can be refused is refused here.
+    pub(crate) fn new(model: Model, options: &Options, cancel: &Cancel) -> Result<Self> {
+        let checker = find_faults(&model, Goal { only_faults: true, ..Goal::new(None, options, cancel) })?;
+        checker.prove_harmless()?;
+        if let Some(name) = unknown_pre(&checker.header) {
             let cause = format!("its pre-tokenizer {} is not known, so neither are the tokens of a text", quoted(name));
             return Err(Error::unsupported(cause, "pass --pre NAME to replace it with a known one"));
         }
-        let mended = exam.changed_keys(&first.header);
+        let mended = checker.changed_keys(&model.first.header);
         let mut findings = Vec::new();
         if !mended.is_empty() {
             let message = format!("the tokenizer is also mended, as `fix` does it: {}", mended.join(", "));
             findings.push(Finding::warning(Code::KeysMended, message));
         }
-        let Some(runtime) = Runtime::load(&exam.header)? else {
-            let fault = exam.faults.iter().find(|fault| fault.remedy != Remedy::Fix).map(ToString::to_string);
+        let Some(runtime) = Runtime::load(&checker.header)? else {
+            let fault = checker.faults.iter().find(|fault| fault.remedy != Remedy::Fix).map(ToString::to_string);
             return Err(Error::unsupported(fault.unwrap_or_default(), "mend it first with `gguf2spm fix`"));
         };
-        let later = first.later_shards().collect::<Result<Vec<_>>>()?;
-        let shards = [first].into_iter().chain(later).collect();
-        let model = Self { shards, header: exam.header, runtime, reading: exam.reference, findings };
-        model.shards.iter().try_for_each(ModelFile::check_whole)?;
+        let later = model.later_shards().collect::<Result<Vec<_>>>()?;
+        let shards = [model.first].into_iter().chain(later).collect();
+        let model = Self { shards, header: checker.header, runtime, reading: checker.reference, findings };
+        model.shards.iter().try_for_each(Shard::check_whole)?;
         model.tensors().try_for_each(|(_, tensor)| model.row_bytes(tensor).map(drop))?;
-        Ok(Some(model))
+        Ok(model)
     }
 
-    pub(super) fn bytes(&self) -> u64 {
-        self.shards.iter().map(ModelFile::size).sum()
+    pub(crate) fn bytes(&self) -> u64 {
+        self.shards.iter().map(Shard::size).sum()
     }
 
     /// Each tensor with its shard, in the order of their data.
@@ -144,8 +128,8 @@ impl WholeModel {
                 Item::Numbers(number, items) => items.into_iter().map(|bits| number.value_of(bits).whole()).collect(),
                 _ => Vec::new(),
             });
-        let markers = vocab.ids().filter(|&id| runtime.is_marker(id) && !vocab.is_padding(id));
-        let all = named.flatten().chain(runtime.roles.iter().map(|(_, id)| id)).chain(markers);
+        let specials = vocab.ids().filter(|&id| runtime.is_special(id) && !vocab.is_padding(id));
+        let all = named.flatten().chain(runtime.roles.iter().map(|(_, id)| id)).chain(specials);
         all.filter(|id| vocab.ids().contains(id)).collect()
     }
 
@@ -209,13 +193,13 @@ impl WholeModel {
             );
         }
         edits.extend(moved);
-        let size = format!("{}.vocab_size", header.text(names::ARCHITECTURE)?.unwrap_or_default());
+        let size = format!("{}{}", header.text(names::ARCHITECTURE)?.unwrap_or_default(), names::VOCAB_SIZE);
         if let Some(Item::Number(number, _)) = header.item(&size) {
             edits.push(Edit::set(&size, Item::Number(number, number.bits_of(old_ids.len() as u64))));
         }
         // The shards become one file.
         edits.extend(
-            header.names().filter(|key| key.starts_with("split.") || STALE_KEYS.contains(key)).map(Edit::remove),
+            header.names().filter(|key| key.starts_with(names::SPLIT) || STALE_KEYS.contains(key)).map(Edit::remove),
         );
         Ok(edits)
     }
@@ -233,14 +217,14 @@ impl WholeModel {
     }
 
     /// The model with only the tokens `old_ids`, which ascend.
-    pub(super) fn cut(self, old_ids: &[Id]) -> Result<Rewrite> {
+    pub(crate) fn cut(self, old_ids: &[Id]) -> Result<Vec<Stretch>> {
         let mut header = self.header.edited(self.edits(old_ids)?.iter().chain(&self.known_settings()))?;
         if let Some(reading) = &self.reading {
             let kept = &old_ids[..old_ids.partition_point(|id| reading.pipeline.vocab.ids().contains(id))];
             header = read_back::completed(header, &super::rewrite::keep(reading, kept))?;
         }
         let alignment = header.alignment()?;
-        let (mut table, mut pieces, mut offset) = (Vec::new(), Vec::new(), 0u64);
+        let (mut table, mut stretches, mut offset) = (Vec::new(), Vec::new(), 0u64);
         for (shard, old) in self.tensors() {
             let mut new = Tensor { offset, ..old.clone() };
             if let Some(row) = self.row_bytes(old)? {
@@ -251,22 +235,18 @@ impl WholeModel {
                     .for_each(|rows| *rows = old_ids.len() as u64);
                 let at = |id: Id| old.offset + u64::from(id) * row;
                 let runs = old_ids.chunk_by(|a, b| a + 1 == *b);
-                pieces.extend(runs.map(|run| Piece::Old(shard, at(run[0])..at(run[run.len() - 1] + 1))));
+                stretches.extend(runs.map(|run| Stretch::Old(shard, at(run[0])..at(run[run.len() - 1] + 1))));
             } else {
-                pieces.push(Piece::Old(shard, old.offset..old.end()));
+                stretches.push(Stretch::Old(shard, old.offset..old.end()));
             }
             offset = new
                 .end()
                 .checked_next_multiple_of(alignment)
                 .ok_or_else(|| Error::damaged("its tensors are too large"))?;
-            pieces.push(Piece::Zeros(offset - new.end()));
+            stretches.push(Stretch::Zeros(offset - new.end()));
             table.push(new);
         }
-        pieces.insert(0, Piece::New(header.front_bytes(&table)?));
-        Ok(Rewrite { sources: self.shards, pieces })
-    }
-
-    pub(super) fn is_at(&self, path: &std::path::Path) -> bool {
-        self.shards[0].is_at(path)
+        stretches.insert(0, Stretch::New(header.front_bytes(&table)?));
+        Ok(stretches)
     }
 }

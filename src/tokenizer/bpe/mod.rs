@@ -4,16 +4,14 @@
 //! takes. So one run per token tells whether the token can be reached, through which tokens, and
 //! which of the merges that yield it is the one that fires.
 
+mod merger;
 mod tournament;
 
 use foldhash::HashMap;
 
-use self::tournament::Tournament;
+pub(crate) use self::merger::{Merger, Step, Symbol};
 use super::{Id, Index, Kind, Merges, Pipeline, TokenText, Vocab};
 
-/// Stands for a character that is no token.
-const NO_TOKEN: Id = Id::MAX;
-const NONE: usize = usize::MAX;
 /// In a longer token, a pair of ids is looked up once. Hashing its text every time would be quadratic.
 const SHORT_BYTES: usize = 64;
 const MOST_SEEN_PAIRS: usize = 1 << 16;
@@ -29,17 +27,6 @@ enum Rule<'a> {
         merges: &'a Merges,
         by_pair: HashMap<(Id, Id), (u32, Id)>,
     },
-}
-
-#[derive(Clone, Copy)]
-struct Symbol {
-    id: Id,
-    start: usize,
-    end: usize,
-    previous: usize,
-    next: usize,
-    /// What it would become with the next symbol, while that merge is in the queue.
-    joined: Id,
 }
 
 /// The course of BPE on one token.
@@ -60,9 +47,7 @@ pub(crate) struct Tracer<'a> {
     vocab: &'a Vocab,
     index: &'a Index,
     rule: Rule<'a>,
-    symbols: Vec<Symbol>,
-    /// For each symbol, the priority of its merge with the next.
-    queue: Tournament,
+    merger: Merger,
     trace: Trace,
 }
 
@@ -75,7 +60,7 @@ impl<'a> Tracer<'a> {
             let by_pair = ranked.map(|(merge, rank)| ((merge.left, merge.right), (rank, merge.result))).collect();
             Rule::Ranks { merges, by_pair }
         });
-        Self { vocab, index, rule, symbols: Vec::new(), queue: Tournament::default(), trace: Trace::default() }
+        Self { vocab, index, rule, merger: Merger::default(), trace: Trace::default() }
     }
 
     /// Follows a list of merges that has every split of each token, with the token `id` at `places[id]`.
@@ -93,37 +78,27 @@ impl<'a> Tracer<'a> {
 
     pub(crate) fn trace(&mut self, token: Id) -> &Trace {
         self.merge(self.vocab.str(token), self.vocab.token_text(token));
-        self.trace.reached = self.symbols.first().is_some_and(|symbol| symbol.id == token);
+        self.trace.reached = self.merger.symbols().next().is_some_and(|symbol| symbol.id == token);
         &self.trace
     }
 
-    /// Where each of the tokens that BPE makes of `text` ends.
-    pub(crate) fn cuts(&mut self, text: &str) -> impl Iterator<Item = usize> {
+    /// The course of BPE on any text: where each final token ends, and the tokens that appeared on the way, sorted.
+    pub(crate) fn course(&mut self, text: &str) -> (Vec<usize>, Vec<Id>) {
         self.merge(text, text.into());
-        std::iter::successors(self.symbols.first(), |symbol| self.symbols.get(symbol.next)).map(|symbol| symbol.end)
+        self.trace.parts.sort_unstable();
+        (self.merger.symbols().map(|symbol| symbol.range().end).collect(), self.trace.parts.clone())
     }
 
     fn merge(&mut self, text: &str, token_text: TokenText) {
         self.split(text, token_text);
-        self.trace.halves = None;
-        self.queue.reset(self.symbols.len());
-        for left in 0..self.symbols.len() {
-            self.offer(token_text, left);
-        }
-        while let Some((left, priority)) = self.queue.first() {
-            let first = self.symbols[left];
-            let (second, result) = (self.symbols[first.next], first.joined);
-            self.queue.set(first.next, None);
-            self.symbols[left] = Symbol { id: result, end: second.end, next: second.next, ..first };
-            if let Some(after) = self.symbols.get_mut(second.next) {
-                after.previous = left;
-            }
-            self.trace.parts.push(result);
-            self.trace.rank = priority;
-            self.trace.halves = (first.id != NO_TOKEN && second.id != NO_TOKEN).then_some((first.id, second.id));
-            self.offer(token_text, first.previous);
-            self.offer(token_text, left);
-        }
+        let Self { vocab, index, rule, merger, trace } = self;
+        trace.halves = None;
+        let record = |Step { left, right, result, priority }| {
+            trace.parts.push(result);
+            trace.rank = priority;
+            trace.halves = (left.id != Symbol::NO_TOKEN && right.id != Symbol::NO_TOKEN).then_some((left.id, right.id));
+        };
+        merger.run(|left, right| rule.join(vocab, index, token_text, left, right), record);
     }
 
     /// Starts with one symbol for each character, marked as continuing or ending a word if the token is.
@@ -134,7 +109,7 @@ impl<'a> Tracer<'a> {
         };
         let first = if text.len() > prefix.len() && text.starts_with(prefix) { prefix.len() } else { 0 };
         let body = text[first..].strip_suffix(suffix).filter(|body| !body.is_empty()).unwrap_or(&text[first..]);
-        self.symbols.clear();
+        self.merger.clear();
         self.trace.parts.clear();
         for (at, c) in body.char_indices() {
             let is_last = at + c.len_utf8() == body.len();
@@ -146,36 +121,37 @@ impl<'a> Tracer<'a> {
                 self.index.get(self.vocab, [prefix, &text[start..end]].concat().as_bytes())
             };
             self.trace.parts.extend(id);
-            let here = self.symbols.len();
-            let (previous, next) = (here.checked_sub(1).unwrap_or(NONE), if is_last { NONE } else { here + 1 });
-            self.symbols.push(Symbol { id: id.unwrap_or(NO_TOKEN), start, end, previous, next, joined: NO_TOKEN });
+            self.merger.push(id.unwrap_or(Symbol::NO_TOKEN), start..end);
         }
     }
+}
 
-    /// Queues the merge of the symbol `left` with its right neighbour, in place of the one that it had.
-    fn offer(&mut self, token_text: TokenText, left: usize) {
-        let Some(first) = self.symbols.get(left) else { return };
-        let Some(second) = self.symbols.get(first.next) else { return self.queue.set(left, None) };
-        let pair = (first.id, second.id);
-        let merge = match &mut self.rule {
-            Rule::Ranks { by_pair, .. } => by_pair.get(&pair).copied(),
-            Rule::Scores { places, seen_pairs } => {
-                let text = token_text.slice(first.start..second.end);
-                let find = || self.index.get(self.vocab, text);
-                let id = if token_text.len() <= SHORT_BYTES || pair.0 == NO_TOKEN || pair.1 == NO_TOKEN {
-                    find()
-                } else {
-                    if seen_pairs.len() == MOST_SEEN_PAIRS {
-                        seen_pairs.clear();
-                    }
-                    *seen_pairs.entry(pair).or_insert_with(find)
-                };
-                id.filter(|&id| matches!(self.vocab.kind(id), Kind::Normal | Kind::Unused))
-                    .map(|id| (places.map_or_else(|| priority(self.vocab.score(id)), |places| places[id as usize]), id))
-            }
+impl Rule<'_> {
+    /// The priority and the result of merging two neighbours in `text`, if they can be merged.
+    fn join(
+        &mut self,
+        vocab: &Vocab,
+        index: &Index,
+        text: TokenText,
+        left: Symbol,
+        right: Symbol,
+    ) -> Option<(u32, Id)> {
+        let pair = (left.id, right.id);
+        let (places, seen_pairs) = match self {
+            Self::Ranks { by_pair, .. } => return by_pair.get(&pair).copied(),
+            Self::Scores { places, seen_pairs } => (places, seen_pairs),
         };
-        self.queue.set(left, merge.map(|(priority, _)| priority));
-        self.symbols[left].joined = merge.map_or(NO_TOKEN, |(_, result)| result);
+        let find = || index.get(vocab, text.slice(left.range().start..right.range().end));
+        let id = if text.len() <= SHORT_BYTES || pair.0 == Symbol::NO_TOKEN || pair.1 == Symbol::NO_TOKEN {
+            find()
+        } else {
+            if seen_pairs.len() == MOST_SEEN_PAIRS {
+                seen_pairs.clear();
+            }
+            *seen_pairs.entry(pair).or_insert_with(find)
+        };
+        let id = id.filter(|&id| matches!(vocab.kind(id), Kind::Normal | Kind::Unused))?;
+        Some((places.map_or_else(|| priority(vocab.score(id)), |places| places[id as usize]), id))
     }
 }
 

@@ -13,7 +13,6 @@ pub(crate) use index::Index;
 pub(crate) use text::TokenText;
 
 use super::SPACE;
-#[cfg(feature = "engines")]
 use crate::error::{Error, Result};
 use crate::text::{counted, quoted};
 
@@ -103,6 +102,11 @@ impl Vocab {
         self.spans.len()
     }
 
+    /// The text of a token, if there is one with this id.
+    pub(crate) fn get(&self, id: Id) -> Option<&str> {
+        self.ids().contains(&id).then(|| self.str(id))
+    }
+
     pub(crate) fn ids(&self) -> Range<Id> {
         0..self.len() as Id
     }
@@ -165,7 +169,7 @@ impl Vocab {
     }
 
     /// What a USER_DEFINED piece scores in a unigram model of sentencepiece 0.2.3, whatever is stored.
-    pub(crate) fn marker_score(&self, id: Id) -> f64 {
+    pub(crate) fn user_defined_score(&self, id: Id) -> f64 {
         0.1 * self.text(id).len().saturating_sub(1) as f64
     }
 
@@ -247,7 +251,6 @@ impl Vocab {
     }
 }
 
-#[cfg(feature = "engines")]
 impl Vocab {
     /// The NORMAL token with the lowest score, which sets unigram's price for an unknown character.
     pub(crate) fn lowest_scoring(&self) -> Option<Id> {

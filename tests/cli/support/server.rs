@@ -14,6 +14,8 @@ pub(crate) struct Request {
     pub(crate) number: usize,
     pub(crate) connection: usize,
     pub(crate) target: String,
+    /// The `CONNECT` request that opened its connection, if one did.
+    pub(crate) tunnel: String,
     headers: Vec<(String, String)>,
 }
 
@@ -108,8 +110,8 @@ pub(crate) struct Server {
 }
 
 impl Server {
-    /// It serves until the test program ends. As a proxy it answers in the other server's place, and like Squid
-    /// grants `CONNECT` to port 443 only.
+    /// It serves until the test program ends. As a proxy it grants each `CONNECT`, and then answers in the other
+    /// server's place.
     pub(crate) fn start(answer: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server = Self { port: listener.local_addr().unwrap().port(), requests: Arc::default() };
@@ -159,7 +161,7 @@ fn serve(
     answer: &dyn Fn(&Request) -> Reply,
 ) -> io::Result<()> {
     stream.set_nodelay(true)?;
-    let mut reader = BufReader::new(stream.try_clone()?);
+    let (mut reader, mut tunnel) = (BufReader::new(stream.try_clone()?), Vec::new());
     while let Some(first) = reader.fill_buf()?.first() {
         // A TLS handshake, most likely.
         if !first.is_ascii_uppercase() {
@@ -168,14 +170,15 @@ fn serve(
         let lines: Vec<String> =
             (&mut reader).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
         if lines[0].starts_with("CONNECT") {
-            Reply::status(if lines[0].contains(":443 ") { 200 } else { 403 }).send(&mut stream)?;
+            tunnel.clone_from(&lines);
+            Reply::status(200).send(&mut stream)?;
             continue;
         }
         let target = lines[0].split(' ').nth(1).unwrap().to_owned();
         let headers =
             lines.iter().filter_map(|line| line.split_once(": ")).map(|(a, b)| (a.into(), b.into())).collect();
         let mut requests = requests.lock().unwrap();
-        let request = Request { number: requests.len(), connection, target, headers };
+        let request = Request { number: requests.len(), connection, target, tunnel: tunnel.join("\n"), headers };
         requests.push(request.clone());
         drop(requests);
         let reply = answer(&request);

@@ -94,7 +94,6 @@ fn parts(cuts: &[usize]) -> Vec<Range<usize>> {
     cuts.windows(2).map(|pair| pair[0]..pair[1]).collect()
 }
 
-#[cfg(feature = "engines")]
 mod regex {
     pub(super) use fancy_regex::Regex;
 

@@ -4,18 +4,19 @@
 //! differences are at line breaks.
 
 use std::fmt;
+use std::path::Path;
 
 use rayon::prelude::*;
+use serde::Serialize;
 
 use crate::engine::Engine;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::finding::{Code, Finding};
 use crate::format::Format;
-use crate::input::Input;
+use crate::ops::convert::Output;
+use crate::ops::input::Input;
 use crate::options::Library;
-use crate::output::{Destination, Output};
-use crate::source::Location;
-use crate::text::grouped;
+use crate::text::{grouped, shell_word};
 use crate::tokenizer::{Normalizer, Pipeline, byte_alphabet};
 
 const BLOCK_LINES: usize = 8;
@@ -23,18 +24,18 @@ const BLOCK_LINES: usize = 8;
 const PROSE: &str = include_str!("prose.txt");
 const CODE: &str = include_str!("code.txt");
 
-/// How many blocks were encoded, and how many of them got the same ids on both sides.
-#[derive(Clone, Copy, Debug, Default)]
+/// How many blocks were encoded, and how many of them got other ids.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
 pub(super) struct Agreement {
-    pub(super) tried: usize,
-    pub(super) equal: usize,
+    tried: usize,
+    different: usize,
 }
 
 impl Agreement {
     /// Counts the blocks that follow each other in `lines`. The last can be shorter.
     pub(super) fn add_lines(&mut self, engines: [&Engine; 2], lines: &[String]) -> Result<()> {
-        let is_equal = |block| is_equal(engines, block).map(usize::from);
-        self.equal += lines.par_chunks(BLOCK_LINES).map(is_equal).sum::<Result<usize>>()?;
+        let differs = |block| differs(engines, block).map(usize::from);
+        self.different += lines.par_chunks(BLOCK_LINES).map(differs).sum::<Result<usize>>()?;
         self.tried += lines.len().div_ceil(BLOCK_LINES);
         Ok(())
     }
@@ -43,13 +44,13 @@ impl Agreement {
     fn on_sample(engines: [&Engine; 2], sample: &str) -> Result<Self> {
         let lines: Vec<String> = sample.lines().map(str::to_owned).collect();
         let blocks = lines.windows(BLOCK_LINES);
-        let equal = blocks.clone().map(|block| is_equal(engines, block).map(usize::from)).sum::<Result<_>>()?;
-        Ok(Self { tried: blocks.len(), equal })
+        let different = blocks.clone().map(|block| differs(engines, block).map(usize::from)).sum::<Result<_>>()?;
+        Ok(Self { tried: blocks.len(), different })
     }
 
     /// What `compare` says about the user's own text.
     pub(super) fn finding(self) -> Finding {
-        let (equal, tried) = (grouped(self.equal), grouped(self.tried));
+        let (equal, tried) = (grouped(self.tried - self.different), grouped(self.tried));
         let message = format!(
             "this model approximates byte-level BPE: in your text, {self} of blocks of {BLOCK_LINES} lines get the same ids ({equal} of {tried})"
         );
@@ -60,13 +61,13 @@ impl Agreement {
 /// The share, rounded down so that 100% means all.
 impl fmt::Display for Agreement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}%", self.equal * 100 / self.tried.max(1))
+        write!(f, "{}%", (self.tried - self.different) * 100 / self.tried.max(1))
     }
 }
 
-fn is_equal([a, b]: [&Engine; 2], lines: &[String]) -> Result<bool> {
+fn differs([a, b]: [&Engine; 2], lines: &[String]) -> Result<bool> {
     let block = lines.join("\n") + "\n";
-    Ok(a.encode(&block)? == b.encode(&block)?)
+    Ok(a.encode(&block)? != b.encode(&block)?)
 }
 
 /// Whether this is a SentencePiece model whose charsmap spells bytes as byte-level BPE does.
@@ -79,47 +80,37 @@ pub(super) fn is_approximate(pipeline: &Pipeline) -> bool {
 }
 
 /// If `output` is approximate, makes its warning say how close it gets, and how to measure that on other text.
-pub(crate) fn measure(input: &Input, output: &mut Output, destination: &Destination) {
+/// `path` is where it is written.
+pub(crate) fn measure(output: &mut Output, path: Option<&Path>) {
+    if output.format != Format::SentencePiece {
+        return;
+    }
     let Some(at) = output.findings.iter().position(|finding| finding.is(Code::Approximate)) else { return };
     // An input that tokenizers cannot run has no ids to compare with. Its warning stays as it is.
-    let Ok([prose, code]) = on_samples(input, output) else { return };
+    let Ok([prose, code]) = on_samples(output) else { return };
     let message = format!(
         "byte-level BPE is only approximated: in built-in samples, blocks of {BLOCK_LINES} lines get the original's \
          ids in {prose} of prose and {code} of code; tokenizer.json is exact; to measure your own text, run `{}`",
-        compare_command(input, destination)
+        compare_command(output.input, path)
     );
     output.findings[at] = Finding::warning(Code::Approximate, message);
 }
 
-fn on_samples(input: &Input, output: &Output) -> Result<[Agreement; 2]> {
-    let mut file = Vec::new();
-    output.plan.files.iter().try_for_each(|(_, content)| content.write(&mut file)).map_err(Error::writing)?;
-    let written = Input::from_bytes(file.into(), &Default::default())?;
+fn on_samples(output: &Output) -> Result<[Agreement; 2]> {
+    let written = output.read_back()?;
     let ours = Engine::new(&written.main, Library::SentencePiece)?;
-    let original = Engine::new(input.reading(Format::SentencePiece), Library::Tokenizers)?;
+    let original = Engine::new(output.input.reading(Format::SentencePiece), Library::Tokenizers)?;
     let [prose, code] = [PROSE, CODE].map(|sample| Agreement::on_sample([&ours, &original], sample));
     Ok([prose?, code?])
 }
 
-fn compare_command(input: &Input, destination: &Destination) -> String {
-    let is_named = input.location.as_ref().is_some_and(|location| *location != Location::Stdin);
-    let model = is_named.then(|| argument(&input.name)).flatten().unwrap_or("MODEL".to_owned());
-    let output = if let Destination::Path(path) = destination { path.to_str().and_then(argument) } else { None };
+fn compare_command(input: &Input, output: Option<&Path>) -> String {
+    let model = shell_word(input.argument.as_deref().unwrap_or("MODEL"), "MODEL");
+    let output = output.map(|path| shell_word(path.to_str().unwrap_or("OUTPUT"), "OUTPUT"));
     // Overrides apply to the first of the two inputs.
-    let rest = match (output, &input.options.pre) {
-        (output, Some(pre)) => format!("{} --pre {pre}", output.as_deref().unwrap_or("OUTPUT")),
-        (Some(output), None) => output,
-        (None, None) => format!("{model} --approximate"),
+    let rest = match (output, input.options.flags().join(" ")) {
+        (None, flags) if flags.is_empty() => format!("{model} --approximate"),
+        (output, flags) => format!("{} {flags}", output.as_deref().unwrap_or("OUTPUT")),
     };
-    format!("gguf2spm compare {model} {rest} --text FILE")
-}
-
-/// A file's name in a form that every shell passes on unchanged, if it has one.
-fn argument(name: &str) -> Option<String> {
-    let name = if name.starts_with('-') { format!("./{name}") } else { name.to_owned() };
-    let is_plain = |c: char| c.is_alphanumeric() || "._-/:+".contains(c) || c == std::path::MAIN_SEPARATOR;
-    if name.chars().all(is_plain) {
-        return Some(name);
-    }
-    name.chars().all(|c| is_plain(c) || " ()[]{}@,=~&#;'".contains(c)).then(|| format!("\"{name}\""))
+    format!("gguf2spm compare {model} {} --text FILE", rest.trim_end())
 }

@@ -1,0 +1,16 @@
+//! The commands that encode text.
+
+mod model;
+mod prune;
+mod text;
+
+pub use model::*;
+pub(crate) use text::*;
+
+pub use crate::ops::cancel::Cancel;
+pub use crate::ops::check::{CheckOptions, Checked, Fault};
+pub use crate::ops::compare::{CompareOptions, Comparison, DecodedExample, Example};
+pub use crate::ops::count::{CountOptions, Counts, FileCount};
+pub use crate::ops::encode::Encoder;
+pub use crate::ops::fix::{Change, FixOptions, Fixed};
+pub use crate::ops::prune::{PruneOptions, Pruned};

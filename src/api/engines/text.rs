@@ -1,0 +1,114 @@
+//! The methods of [`Tokenizer`] that encode text.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use crate::api::Tokenizer;
+use crate::error::{Error, Result};
+use crate::format::text::Lines;
+use crate::io::text::Disk;
+use crate::ops::compare::{CompareOptions, Comparison, compare};
+use crate::ops::cores::on_all_cores;
+use crate::ops::count::{CountOptions, Counts, Progress, count};
+use crate::ops::encode::Encoder;
+use crate::ops::files::TextFiles;
+use crate::options::Library;
+
+impl Tokenizer {
+    /// Loads it into `library`, or into the one that it was made for. With `None`, a GGUF's special tokens are
+    /// matched in a text.
+    ///
+    /// ```
+    /// let encoder = gguf2spm::Tokenizer::open("testdata/llama.gguf")?.encoder(None)?;
+    /// assert_eq!(encoder.encode("the sea")?, [262, 269, 334]);
+    /// assert_eq!(encoder.wrapping(true, false)?.encode_batch(&["the", "sea"])?, [vec![1, 262], vec![1, 269, 334]]);
+    /// assert_eq!(encoder.encode("the</s>sea")?, [262, 2, 269, 334]);
+    /// assert_eq!(encoder.decode(&[262, 269, 334])?, "the sea");
+    /// # Ok::<(), gguf2spm::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the library's format cannot hold this tokenizer, or on a warning under [`Options::strict`](crate::Options::strict).
+    pub fn encoder(&self, library: Option<Library>) -> Result<Encoder, Error> {
+        Encoder::new(&self.0.input, library)
+    }
+
+    /// Tells whether it gives the same ids as `other`.
+    ///
+    /// ```
+    /// use gguf2spm::{CompareOptions, Options, Tokenizer};
+    ///
+    /// let original = Tokenizer::open("testdata/llama.model")?;
+    /// let restored = Tokenizer::open("testdata/llama.gguf")?;
+    /// assert!(restored.compare(&original, &CompareOptions::default())?.is_same());
+    ///
+    /// let mut options = Options::default();
+    /// options.add_dummy_prefix = Some(false);
+    /// let changed = Tokenizer::open_with("testdata/llama.gguf", &options)?;
+    /// let comparison = changed.compare(&original, &CompareOptions::default())?;
+    /// assert_eq!(comparison.shortest().map(|example| &*example.text), Some(" "));
+    /// # Ok::<(), gguf2spm::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If either tokenizer cannot be run, or a text cannot be read or encoded.
+    pub fn compare(&self, other: &Self, options: &CompareOptions) -> Result<Comparison, Error> {
+        compare(&self.0.input, &other.0.input, &Disk, options)
+    }
+
+    /// Counts the tokens of each UTF-8 file, as one text with its line breaks or as JSON Lines. `-` is standard input.
+    ///
+    /// ```
+    /// use gguf2spm::{CountOptions, Tokenizer};
+    ///
+    /// let tokenizer = Tokenizer::open("testdata/gpt2.gguf")?;
+    /// let counts = tokenizer.count(["testdata/text.txt"], &CountOptions::default())?;
+    /// let ids = tokenizer.encoder(None)?.encode(&std::fs::read_to_string("testdata/text.txt")?)?;
+    /// assert_eq!(counts.total(), ids.len() as u64);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`encoder`](Self::encoder), and if a file cannot be read, is not UTF-8 or has a bad record.
+    pub fn count(
+        &self,
+        files: impl IntoIterator<Item = impl AsRef<Path>>,
+        options: &CountOptions,
+    ) -> Result<Counts, Error> {
+        let paths: Vec<PathBuf> = files.into_iter().map(|path| path.as_ref().to_owned()).collect();
+        self.count_with(&paths, options, Arc::new(drop))
+    }
+
+    pub(crate) fn count_with(&self, paths: &[PathBuf], options: &CountOptions, progress: Progress) -> Result<Counts> {
+        // A mistyped name is reported before the work on the files ahead of it.
+        paths.iter().try_for_each(|path| Disk::check_readable(path))?;
+        count(&self.0.input, paths, &Disk, options, progress)
+    }
+}
+
+/// Hands `take` the answers to the lines of standard input, in order. Lines that arrive together are answered on all
+/// cores, and none waits for a later one.
+pub(crate) fn answer_lines<E: From<Error>>(
+    answer: impl Fn(&str) -> Result<String> + Sync,
+    mut take: impl FnMut(Vec<String>) -> Result<(), E>,
+) -> Result<(), E> {
+    let mut lines = Lines::of(Disk.open(Path::new("-"))?);
+    loop {
+        let (chunk, mut outcome) = lines.arrived();
+        let answers: Vec<_> = on_all_cores(|| Ok(chunk.lines.par_iter().map(|line| answer(line)).collect()))?;
+        let until_error = |(at, answer): (usize, Result<String>)| {
+            answer.map_err(|error| outcome = Err(error.in_file(chunk.place(at)))).ok()
+        };
+        let answers: Vec<String> = answers.into_iter().enumerate().map_while(until_error).collect();
+        if answers.is_empty() {
+            return Ok(outcome?);
+        }
+        take(answers)?;
+        outcome?;
+    }
+}

@@ -1,0 +1,159 @@
+//! What in a tokenizer's keys stops llama.cpp from loading a file.
+
+use super::special::stripping_name;
+use crate::error::Result;
+use crate::format::gguf::{Edit, Header, Item, Number, Type, Value, names};
+use crate::known::llama_cpp::{RELEASE, UNSTRIPPED, ignores_merges, is_recent};
+use crate::known::model_labels::{GEMMA4, GPT2, LLAMA, T5};
+use crate::known::pre_tokenizers::{IDS_ARE_RANKS, PreTokenizer};
+use crate::known::token_names::FILL_ROLES;
+use crate::text::{grouped, quoted};
+use crate::tokenizer::{Index, Kind, Role, Vocab};
+
+pub(crate) struct Refusal {
+    pub(crate) key: String,
+    /// What is wrong with the key.
+    pub(crate) message: String,
+    /// The same value in a form that llama.cpp takes, where that needs no other knowledge.
+    pub(crate) edit: Option<Edit>,
+}
+
+impl Refusal {
+    fn new(key: &str, message: String) -> Self {
+        Self { key: key.to_owned(), message, edit: None }
+    }
+}
+
+pub(crate) fn of(header: &Header) -> Result<Vec<Refusal>> {
+    let vocab = super::stated_vocab(header)?;
+    let text = |key| header.text(key).ok().flatten();
+    let label = text(names::MODEL).unwrap_or_default();
+    let mut found = scalars(header);
+    found.extend(arrays(header, &vocab, &label));
+
+    if !header.has(names::MODEL) {
+        found.push(Refusal::new(names::MODEL, "it is missing".into()));
+    } else if label.is_empty() {
+        found.push(Refusal::new(names::MODEL, "it is empty".into()));
+    }
+    let pre = text(names::PRE).filter(|name| !name.is_empty() && label == GPT2.name);
+    found.extend(pre.as_deref().and_then(refused_pre));
+    let may_lack_merges = pre.and_then(|name| PreTokenizer::named(&name)).is_some_and(|pre| pre.has(IDS_ARE_RANKS));
+    if [GPT2.name, GEMMA4.name].contains(&&*label) && !header.has(names::MERGES) && !may_lack_merges {
+        found.push(Refusal::new(names::MERGES, "it is missing".into()));
+    }
+
+    let (index, mut duplicates) = Index::with_duplicates(&vocab);
+    duplicates.retain(|&id| !vocab.text(id).is_empty());
+    if !duplicates.is_empty() {
+        found.push(Refusal::new(
+            names::TOKENS,
+            format!("it has {} with the text of an earlier one", vocab.describe(&duplicates)),
+        ));
+    }
+    let misnamed: Vec<_> = vocab.ids_of(Kind::Byte).filter(|&id| (1..3).contains(&vocab.text(id).len())).collect();
+    if !misnamed.is_empty() && [LLAMA.name, T5.name].contains(&&*label) {
+        found.push(Refusal::new(names::TYPES, format!("it has the type BYTE for {}", vocab.describe(&misnamed))));
+    }
+    let lacking = UNSTRIPPED.iter().chain(&["</s>"]).find(|text| index.get(&vocab, *text).is_none());
+    if let Some((part, lacking)) = stripping_name(header).zip(lacking) {
+        let message =
+            format!("it has \"{part}\" in it, so the model is taken for Phi-3 and must have the token {lacking}");
+        found.push(Refusal::new(names::NAME, message));
+    }
+    Ok(found)
+}
+
+/// A name of a later release counts only where an older name does the same. A name that is not known here is no
+/// refusal, because a later release may know it.
+fn refused_pre(name: &str) -> Option<Refusal> {
+    let pre = PreTokenizer::named(name)?;
+    let same = |other: &PreTokenizer| other.shape == pre.shape && ignores_merges(*other) == ignores_merges(pre);
+    let (loading, why) = if pre.name != name {
+        (pre, "and letter case counts".to_owned())
+    } else if is_recent(pre) {
+        let older = PreTokenizer::all().filter(same).find(|&other| !is_recent(other))?;
+        (older, format!("a name that release {RELEASE} does not know, though a later one may"))
+    } else {
+        return None;
+    };
+    let refusal = Refusal::new(names::PRE, format!("it is {}, {why}", quoted(name)));
+    Some(Refusal { edit: Some(Edit::set(names::PRE, loading.name)), ..refusal })
+}
+
+fn wrong_type(key: &str, value: Value, expected: &str, item: Option<Item>) -> Refusal {
+    let actual = match value {
+        Value::Number(number, _) => Type::Number(number).to_string(),
+        Value::String(_) => Type::String.to_string(),
+        Value::Array { item, .. } => format!("array of {item}"),
+    };
+    let edit = Some(Edit { item, ..Edit::remove(key) });
+    Refusal { edit, ..Refusal::new(key, format!("its type is {actual}, and must be {expected}")) }
+}
+
+fn scalars(header: &Header) -> Vec<Refusal> {
+    let text = |key: &str| header.text(key).ok().flatten().map(|text| text.trim().to_ascii_lowercase());
+    let mut found = Vec::new();
+    for key in [names::ARCHITECTURE, names::NAME, names::MODEL, names::PRE] {
+        let value = header.value(key).filter(|value| !matches!(value, Value::String(_)));
+        found.extend(value.map(|value| wrong_type(key, value, "string", None)));
+    }
+    for key in [
+        names::ADD_BOS,
+        names::ADD_EOS,
+        names::ADD_SEP,
+        names::PREFIX,
+        names::EXTRA_SPACES,
+        names::LOWERCASE,
+        names::STRIP_ACCENTS,
+    ] {
+        let value = header.value(key).filter(|value| !matches!(value, Value::Number(Number::Bool, _)));
+        let flag = || header.flag(key).ok().flatten().or_else(|| text(key)?.parse().ok());
+        found.extend(value.map(|value| wrong_type(key, value, "bool", flag().map(Item::from))));
+    }
+    let roles = Role::ALL.into_iter().filter(|&role| role != Role::Cls).map(names::role);
+    for key in roles.chain(FILL_ROLES.iter().flat_map(|role| role.keys).map(|name| names::id_of(name))) {
+        let value = header.value(&key).filter(|value| !matches!(value, Value::Number(Number::Unsigned(4), _)));
+        let stated = || header.number(&key).ok().flatten()?.whole::<u32>();
+        let id = || stated().or_else(|| text(&key)?.parse().ok());
+        found.extend(value.map(|value| wrong_type(&key, value, "u32", id().map(Item::from))));
+    }
+    found
+}
+
+/// llama.cpp takes the bytes of scores and types for `f32` and `i32` without looking, or in later releases refuses.
+fn arrays(header: &Header, vocab: &Vocab, label: &str) -> Vec<Refusal> {
+    use Number::{Float, Signed, Unsigned};
+    let is_scored = [LLAMA.name, T5.name].contains(&label);
+    let scores: &[Number] = if is_scored { &[Float(4)] } else { &[Float(4), Signed(4)] };
+    let mut found = Vec::new();
+    for (key, allowed) in [(names::SCORES, scores), (names::TYPES, &[Signed(4), Unsigned(4)])] {
+        let Some(value) = header.value(key) else { continue };
+        let count = if let Value::Array { item: Type::Number(_), count, .. } = value { count } else { 0 };
+        // The tokens that a short array leaves out are ordinary ones that merge last.
+        let item = || {
+            let lowest = vocab.scores().iter().copied().fold(0.0, f32::min);
+            let score = |id| if (id as usize) < count { vocab.score(id) } else { lowest };
+            let item =
+                if key == names::SCORES { Some(Item::floats(vocab.ids().map(score))) } else { Edit::types(vocab).item };
+            item.filter(|_| count > 0)
+        };
+        if !matches!(value, Value::Array { item: Type::Number(number), .. } if allowed.contains(&number)) {
+            found.push(wrong_type(key, value, &format!("array of {}", Type::Number(allowed[0])), item()));
+        } else if count < vocab.len() {
+            let message = format!("it has {} entries for {} tokens", grouped(count), grouped(vocab.len()));
+            found
+                .push(Refusal { edit: Some(Edit { item: item(), ..Edit::remove(key) }), ..Refusal::new(key, message) });
+        }
+    }
+    let merges = header.value(names::MERGES).filter(|_| [GPT2.name, GEMMA4.name].contains(&label));
+    if let Some(value) = merges.filter(|value| !matches!(value, Value::Array { item: Type::String, .. })) {
+        found.push(wrong_type(names::MERGES, value, "array of string", None));
+    }
+    let is_bytes = |value: &Value| matches!(value, Value::Array { item: Type::Number(Unsigned(1) | Signed(1)), .. });
+    if let Some(value) = header.value(names::CHARSMAP).filter(|value| label == T5.name && !is_bytes(value)) {
+        // The reader decodes the forms that are known, so the key stays for it.
+        found.push(Refusal { edit: None, ..wrong_type(names::CHARSMAP, value, "array of u8", None) });
+    }
+    found
+}
