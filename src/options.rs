@@ -33,7 +33,8 @@ pub struct Options {
     pub model_type: Option<ModelType>,
     /// The pre-tokenizer of a BPE vocabulary, by its `tokenizer.ggml.pre` name.
     pub pre: Option<String>,
-    /// Allow byte-level BPE to be written as a SentencePiece model, whose ids differ on some texts.
+    /// Allow an output whose ids differ on some texts: byte-level BPE as a SentencePiece model, or tied scores as a
+    /// tokenizer.json.
     pub approximate: bool,
     /// The version that a `tekken.json` is written with, such as `v7`. It sets the layout of a chat.
     pub tekken_version: Option<String>,

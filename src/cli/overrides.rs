@@ -63,7 +63,7 @@ pub(super) struct Overrides {
     /// The class that a folder's config names, such as LlamaTokenizer, for programs that go by it
     #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new(), help_heading = FOR_OUTPUTS)]
     tokenizer_class: Option<String>,
-    /// Allow byte-level BPE as a SentencePiece model, whose ids differ on some texts
+    /// Allow other ids on some texts: byte-level BPE as a SentencePiece model, or tied scores as JSON
     #[arg(long, help_heading = FOR_OUTPUTS)]
     approximate: bool,
     /// The version that a tekken.json is written with, such as v3 or v7
