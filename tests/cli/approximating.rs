@@ -76,7 +76,7 @@ fn guards_keep_the_last_whitespace_and_the_last_mark_apart() {
 /// The arguments of the command in a warning, with `text.txt` for its `FILE`.
 fn printed_command(run: &Run) -> Vec<&str> {
     let command = run.stderr.split("`gguf2spm ").nth(1).unwrap().split('`').next().unwrap();
-    let parts = command.split('"').enumerate();
+    let parts = command.split(['"', '\'']).enumerate();
     let words = parts.flat_map(|(at, part)| if at % 2 == 1 { vec![part] } else { part.split_whitespace().collect() });
     words.map(|word| if word == "FILE" { "text.txt" } else { word }).collect()
 }

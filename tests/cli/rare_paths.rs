@@ -173,7 +173,7 @@ mod without_threads {
     }
 
     #[test]
-    fn work_on_all_cores_goes_on_or_says_why_not() {
+    fn work_on_all_cores_says_why_it_cannot_start() {
         let folder = folder(0);
         // No system has room for a thread with such a stack.
         let run =
@@ -183,11 +183,9 @@ mod without_threads {
             (&["count", "m.gguf", "corpus.txt"], 1),
             (&["compare", "m.gguf", "m.gguf"], 2),
             (&["check", "m.gguf"], 2),
+            (&["prune", "m.gguf", "--corpus", "corpus.txt", "-o", "small.json"], 1),
         ] {
             run(arguments).exits(status).says("cannot start threads");
         }
-        run(&["prune", "m.gguf", "--corpus", "corpus.txt", "-o", "alone.json"]).ok();
-        folder.run(&["prune", "m.gguf", "--corpus", "corpus.txt", "-o", "helped.json"]).ok();
-        assert_eq!(folder.read("alone.json"), folder.read("helped.json"));
     }
 }

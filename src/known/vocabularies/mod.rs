@@ -168,7 +168,8 @@ mod tests {
     #[test]
     fn every_row_is_whole_and_in_the_manual() {
         let manual = std::fs::read_to_string("docs/vocabularies.md").unwrap();
-        let listed: Vec<&str> = manual.lines().filter_map(|line| line.strip_prefix("| ")?.split(" |").next()).collect();
+        let table = manual.split_once("## The table").unwrap().1;
+        let listed: Vec<&str> = table.lines().filter_map(|line| line.strip_prefix("| ")?.split(" |").next()).collect();
         let rows: Vec<Vocabulary> = INDEX.iter().map(|row| Vocabulary::parse(row.2)).collect();
         assert_eq!(listed[1..], rows.iter().map(|row| row.name).collect::<Vec<_>>());
         let files = std::fs::read_dir("src/known/vocabularies").unwrap();

@@ -4,7 +4,12 @@
 
 use std::ops::Range;
 
+use fancy_regex::{Regex, RegexBuilder};
+
 use crate::tokenizer::{GPT2_PATTERN, Opaque, Splitter};
+
+/// Real patterns take a few dozen steps back on texts as short as tokens.
+const MOST_BACKTRACKS: usize = 2000;
 
 /// The first two bytes of the characters in General Punctuation, CJK Symbols and Punctuation, and the first
 /// Fullwidth Forms. Elsewhere a mark shares its first bytes with letters, and so cannot be merged before them.
@@ -12,7 +17,7 @@ pub(super) const PUNCTUATION_BLOCKS: [[u8; 2]; 3] = [[0xe2, 0x80], [0xe3, 0x80],
 
 /// The pre-tokenizer's patterns. Each isolates its matches in the parts that the one before left.
 pub(super) struct Words {
-    patterns: Vec<regex::Regex>,
+    patterns: Vec<Regex>,
     /// The punctuation marks and symbols that continue neither a word of letters nor a run of spaces, in order.
     marks: Vec<char>,
 }
@@ -23,12 +28,12 @@ impl Words {
         let mut patterns = Vec::new();
         for step in splitter {
             patterns.push(match step {
-                Splitter::Pattern(pattern) => regex::compile(pattern)?,
-                Splitter::Digits => regex::compile(r"\p{N}")?,
-                Splitter::Punctuation => regex::compile(r"[\p{P}[:punct:]]+")?,
-                Splitter::ByteLevel { gpt2_pattern: true, .. } => regex::compile(GPT2_PATTERN)?,
+                Splitter::Pattern(pattern) => compile(pattern)?,
+                Splitter::Digits => compile(r"\p{N}")?,
+                Splitter::Punctuation => compile(r"[\p{P}[:punct:]]+")?,
+                Splitter::ByteLevel { gpt2_pattern: true, .. } => compile(GPT2_PATTERN)?,
                 Splitter::ByteLevel { gpt2_pattern: false, .. } => continue,
-                Splitter::Opaque(step) => regex::compile(&pattern_of(step)?)?,
+                Splitter::Opaque(step) => compile(&pattern_of(step)?)?,
                 _ => return None,
             });
         }
@@ -68,7 +73,7 @@ impl Words {
         let mut cuts = vec![0, text.len()];
         for pattern in &self.patterns {
             for Range { start, end } in parts(&cuts) {
-                let found = regex::matches(pattern, &text[start..end]);
+                let found = matches(pattern, &text[start..end]);
                 cuts.extend(found.flat_map(|found| [start + found.start, start + found.end]));
             }
             cuts.sort_unstable();
@@ -94,31 +99,10 @@ fn parts(cuts: &[usize]) -> Vec<Range<usize>> {
     cuts.windows(2).map(|pair| pair[0]..pair[1]).collect()
 }
 
-mod regex {
-    pub(super) use fancy_regex::Regex;
-
-    /// Real patterns take a few dozen steps back on texts as short as tokens.
-    const MOST_BACKTRACKS: usize = 2000;
-
-    pub(super) fn compile(pattern: &str) -> Option<Regex> {
-        fancy_regex::RegexBuilder::new(pattern).backtrack_limit(MOST_BACKTRACKS).build().ok()
-    }
-
-    pub(super) fn matches(pattern: &Regex, text: &str) -> impl Iterator<Item = super::Range<usize>> {
-        pattern.find_iter(text).map_while(Result::ok).map(|found| found.range())
-    }
+fn compile(pattern: &str) -> Option<Regex> {
+    RegexBuilder::new(pattern).backtrack_limit(MOST_BACKTRACKS).build().ok()
 }
 
-/// A build without the `engines` feature has no regular expressions.
-#[cfg(not(feature = "engines"))]
-mod regex {
-    pub(super) struct Regex;
-
-    pub(super) fn compile(_: &str) -> Option<Regex> {
-        None
-    }
-
-    pub(super) fn matches(_: &Regex, _: &str) -> impl Iterator<Item = super::Range<usize>> {
-        std::iter::empty()
-    }
+fn matches(pattern: &Regex, text: &str) -> impl Iterator<Item = Range<usize>> {
+    pattern.find_iter(text).map_while(Result::ok).map(|found| found.range())
 }
