@@ -13,10 +13,10 @@ FileNotFoundError, and every other failure raises Error.
 
 from . import _native
 from ._batch import batch
-from ._compare import compare
+from ._compare import compare, compare_draft
 from ._convert import convert, inspect, to_sentencepiece, to_tokenizer_json
 from ._count import count
-from ._model import check, fix
+from ._model import check, check_all, fix, fix_all
 from ._native import Error
 from ._prune import prune
 from ._shared import ConversionWarning
@@ -28,10 +28,13 @@ __all__ = [
     "Tokenizer",
     "batch",
     "check",
+    "check_all",
     "compare",
+    "compare_draft",
     "convert",
     "count",
     "fix",
+    "fix_all",
     "inspect",
     "prune",
     "to_sentencepiece",

@@ -39,7 +39,12 @@ def batch(
     warnings are among each row's findings and are not issued. A file that gguf2spm did not write, or
     that was edited since, is replaced only with `force=True`.
     """
+    lines = _native.batch(each_source(sources), output, to, jobs, dry_run, as_json(overrides))
+    return [json.loads(line) for line in lines]
+
+
+def each_source(sources: Path | Iterable[Path]) -> list[Path]:
     listed = [sources] if isinstance(sources, (str, bytes, PathLike)) else list(sources)
     if any(isinstance(source, bytes) for source in listed):
         raise TypeError("a batch names each output after its source, so it takes paths and URLs, not bytes")
-    return [json.loads(line) for line in _native.batch(listed, output, to, jobs, dry_run, as_json(overrides))]
+    return listed

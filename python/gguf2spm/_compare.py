@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, TypedDict
+from typing import TYPE_CHECKING, Literal, TypedDict
 
 from . import _native
-from ._shared import Input, Overrides, each_text, warn
+from ._shared import Input, Overrides, Path, each_text, warn
 from ._tokenizer import Tokenizer, native_of
 
 if TYPE_CHECKING:
@@ -80,6 +80,28 @@ class Comparison(TypedDict):
     decoded: Decoded
     blocks: Blocks | None
     chat_templates: list[Contrast]
+
+
+class BrokenRule(TypedDict):
+    rule: Literal["algorithm", "bos", "eos", "token-count", "token-text"]
+    message: str
+
+
+class DraftPair(TypedDict):
+    accepted: bool
+    a: str
+    b: str
+    broken: list[BrokenRule]
+
+
+def compare_draft(a: Path, b: Path) -> DraftPair:
+    """Tells whether llama.cpp accepts two GGUF models as draft and target, as `gguf2spm compare --draft --json` does.
+
+    >>> compare_draft("testdata/gpt2.gguf", "testdata/llama.gguf")["broken"][0]["rule"]
+    'algorithm'
+    """
+    report: DraftPair = json.loads(_native.compare_draft(a, b))
+    return report
 
 
 def compare(

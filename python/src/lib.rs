@@ -24,7 +24,7 @@ mod _native {
         batch::batch,
         convert::Error,
         count::count,
-        model::{check, fix},
+        model::{check, check_all, compare_draft, fix, fix_all},
         run_command,
         text::{Encoder, compare, prune},
         tokenizer::Tokenizer,

@@ -2,12 +2,12 @@
 
 use std::ffi::OsStr;
 
-pub(crate) use super::batch::{Batch, CheckedRow, check_each};
-pub(crate) use super::engines::{Checks, answer_lines, fix_with};
+pub(crate) use super::batch::{Batch, Step, check_each};
+pub(crate) use super::engines::{Checks, Fixes, answer_lines, compare_draft_at, fix_with};
 pub(crate) use crate::engine::is_guarded;
 pub(crate) use crate::format::tekken::version_named as tekken_version;
 pub(crate) use crate::io::Location;
-pub(crate) use crate::io::output::{Destination, STDOUT, target_of};
+pub(crate) use crate::io::output::{Destination, STDOUT, check_local, target_of};
 pub(crate) use crate::io::remote::on_pause;
 #[cfg(windows)]
 pub(crate) use crate::io::with_home;

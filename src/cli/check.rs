@@ -8,10 +8,10 @@ use super::compare::TROUBLE;
 use super::console::{self, Console};
 use super::overrides::Overrides;
 use super::{SUCCESS, check_one_stdin};
-use crate::api::support::{Batch, Cause, CheckedRow, Checks, Location, Remedy, Status, check_each};
+use crate::api::support::{Batch, Cause, Checks, Location, Remedy, Status, check_each};
 use crate::report::json;
 use crate::text::{counted, printable};
-use crate::{CheckOptions, Checked, Fault};
+use crate::{CheckOptions, Checked, CheckedRow, Fault};
 
 const FAULTY: u8 = 1;
 
@@ -19,6 +19,8 @@ const EXAMPLES: &str = "\
 Examples:
   gguf2spm check model.gguf
   gguf2spm check model.gguf --against original/
+  gguf2spm check quants/ --against original/ --strict
+  gguf2spm check ollama://llama3.2
   gguf2spm check ~/.ollama/models hf://org/repo --json
 
 Exit status: 0 if all are sound, 1 if one is faulty, 2 on trouble.";
@@ -33,6 +35,9 @@ pub(super) struct Args {
     /// The tokenizer that the model was trained with [default: the one restored from MODEL]
     #[arg(long, value_name = "ORIGINAL", value_hint = clap::ValueHint::AnyPath)]
     against: Option<OsString>,
+    /// Before an upload: also fail on quants that disagree, a pad token that is the EOS, and missing added tokens
+    #[arg(long)]
+    strict: bool,
     /// Print one line of JSON for each model
     #[arg(long)]
     json: bool,
@@ -45,16 +50,20 @@ pub(super) struct Args {
 pub(super) fn run(args: Args) -> anyhow::Result<u8> {
     check_one_stdin(args.models.iter().chain(&args.against).map(OsString::as_os_str))?;
     let against = args.against.as_ref().map(Into::into);
-    let options = CheckOptions { against, overrides: args.overrides.options(), ..CheckOptions::default() };
+    let options =
+        CheckOptions { against, strict: args.strict, overrides: args.overrides.options(), ..CheckOptions::default() };
     let checks = Checks::new(&options, Location::from_argument)?;
     let sources: Vec<Location> = args.models.iter().map(|model| Location::from_argument(model)).collect();
     let batch = (sources != [Location::Stdin]).then(|| Batch::discover(&sources));
-    if let Some(batch) = batch.filter(|batch| sources.len() > 1 || !batch.models().eq(&sources)) {
+    // The JSON of an Ollama model is a row, which has its name.
+    let is_named = matches!(sources[..], [Location::Ollama(_)]) && !args.json;
+    if let Some(batch) = batch.filter(|batch| !is_named && (sources.len() > 1 || !batch.models().eq(&sources))) {
         return several(&args, check_each(batch, &checks));
     }
     let checked = checks.run(&sources[0])?;
-    args.console.findings(checks.original().unwrap_or(checked.name()), checked.findings());
-    let report = if args.json { checked.to_json() } else { in_full(&checked) };
+    let name = if is_named { sources[0].to_string() } else { checked.name().to_owned() };
+    args.console.findings(checks.original().unwrap_or(&name), checked.findings());
+    let report = if args.json { checked.to_json() } else { in_full(&name, &checked) };
     console::ignore_closed_pipe(console::print(report))?;
     Ok(if checked.is_sound() { SUCCESS } else { FAULTY })
 }
@@ -69,11 +78,15 @@ fn several(args: &Args, rows: impl Iterator<Item = CheckedRow>) -> anyhow::Resul
         if args.against.is_none() {
             args.console.findings(checked.name(), checked.findings());
         }
-        let faults = checked.faults().iter().map(|it| format!("{} [{}]", it.key().unwrap_or("the file"), it.code()));
+        // A check of this file alone would not show how it differs from the others.
+        let faults = checked.faults().iter().map(|it| match it.cause {
+            Cause::QuantsDiffer => format!("{it} [{}]", it.code()),
+            _ => format!("{} [{}]", it.key().unwrap_or("the file"), it.code()),
+        });
         let detail = faults.chain(checked.error.clone()).collect::<Vec<_>>().join(", ");
         let name = row.name.as_deref().unwrap_or(checked.name());
         let line = format!("{:<8}{name}{}{detail}", word(checked.status), if detail.is_empty() { "" } else { ": " });
-        console::ignore_closed_pipe(console::print(if args.json { json(&row).to_string() } else { printable(&line) }))?;
+        console::ignore_closed_pipe(console::print(if args.json { row.to_json() } else { printable(&line) }))?;
     }
     args.console.summary(counts.map(|(status, count)| format!("{count} {}", word(status))).join(", "));
     Ok(match counts.map(|(_, count)| count) {
@@ -83,15 +96,15 @@ fn several(args: &Args, rows: impl Iterator<Item = CheckedRow>) -> anyhow::Resul
     })
 }
 
-fn in_full(checked: &Checked) -> String {
+fn in_full(name: &str, checked: &Checked) -> String {
     let mut lines = vec![match checked.faults().len() {
         0 => {
             let unchecked = checked.not_counted().iter().filter(|it| it.cause == Cause::Unchecked).count();
             let rest =
                 if unchecked > 0 { format!("; {} not checked", counted(unchecked, "part")) } else { String::new() };
-            format!("sound: {}: no fault found in {}{rest}", checked.name(), counted(checked.texts_tried(), "text"))
+            format!("sound: {name}: no fault found in {}{rest}", counted(checked.texts_tried(), "text"))
         }
-        count => format!("faulty: {}: {}", checked.name(), counted(count, "fault")),
+        count => format!("faulty: {name}: {}", counted(count, "fault")),
     }];
     for fault in checked.faults() {
         lines.extend(shown("fault", fault));

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::console::{self, Console};
 use super::overrides::Overrides;
 use super::{SUCCESS, check_one_stdin, encode};
-use crate::api::support::Contrast;
+use crate::api::support::{Contrast, Location, compare_draft_at};
 use crate::text::{counted, grouped, printable, quoted};
 use crate::{CompareOptions, Comparison};
 
@@ -26,6 +26,7 @@ const EXAMPLES: &str = "\
 Examples:
   gguf2spm compare model.gguf original/tokenizer.json
   gguf2spm compare draft.gguf target.gguf --text prompts.txt
+  gguf2spm compare --draft draft.gguf target.gguf
 
 Exit status: 0 if they tokenize alike, 1 if they differ, 2 on trouble.";
 
@@ -45,6 +46,9 @@ pub(super) struct Args {
     /// Also count what Metaspace does differently at a leading space, and other spaces in decoded text
     #[arg(long)]
     strict: bool,
+    /// Tell instead whether llama.cpp accepts two GGUF models as draft and target
+    #[arg(long, conflicts_with_all = ["text", "strict", "Overrides"])]
+    draft: bool,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -57,6 +61,9 @@ pub(super) struct Args {
 pub(super) fn run(args: Args) -> anyhow::Result<u8> {
     let arguments = [&*args.a, &args.b].into_iter().chain(args.text.iter().map(|path| path.as_os_str()));
     check_one_stdin(arguments)?;
+    if args.draft {
+        return draft(&args);
+    }
     let inputs = [args.overrides.open(&args.a)?, Overrides::default().open(&args.b)?];
     let options = CompareOptions { text_files: args.text, strict: args.strict, ..CompareOptions::default() };
     let comparison = inputs[0].compare(&inputs[1], &options)?;
@@ -66,6 +73,18 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
     let report = if args.json { comparison.to_json() } else { readable(&comparison) };
     console::ignore_closed_pipe(console::print(report))?;
     Ok(if comparison.is_same() { SUCCESS } else { DIFFERENT })
+}
+
+fn draft(args: &Args) -> anyhow::Result<u8> {
+    let pair = compare_draft_at(&Location::from_argument(&args.a), &Location::from_argument(&args.b))?;
+    let verdict = if pair.accepted { "accepted: llama.cpp takes" } else { "refused: llama.cpp does not take" };
+    let mut lines =
+        vec![format!("{verdict} A and B as draft and target"), format!("A: {}", pair.a), format!("B: {}", pair.b)];
+    lines.extend(pair.broken.iter().map(|broken| format!("rule: {} [{}]", broken.message, broken.rule)));
+    let report =
+        if args.json { pair.to_json() } else { Vec::from_iter(lines.iter().map(|line| printable(line))).join("\n") };
+    console::ignore_closed_pipe(console::print(report))?;
+    Ok(if pair.accepted { SUCCESS } else { DIFFERENT })
 }
 
 fn readable(comparison: &Comparison) -> String {

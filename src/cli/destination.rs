@@ -7,7 +7,7 @@ use anyhow::bail;
 
 use super::Usage;
 use crate::Format;
-use crate::api::support::{Destination, STDOUT, target_of};
+use crate::api::support::{Destination, STDOUT, check_local, target_of};
 
 pub(super) fn is_stdout(path: &Path) -> bool {
     path.as_os_str() == "-"
@@ -26,6 +26,7 @@ pub(super) fn written(path: &Path, replaced: &[PathBuf]) -> String {
 }
 
 pub(super) fn check_destination(path: &Path, format: Format) -> anyhow::Result<()> {
+    check_local(path)?;
     let writer = format.writer();
     if is_stdout(path) && writer.is_folder {
         return Err(Usage("a folder cannot go to standard output; pass -o FOLDER").into());

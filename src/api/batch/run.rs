@@ -18,7 +18,9 @@ use crate::fingerprint::fingerprint;
 use crate::format::Format;
 use crate::io::Location;
 use crate::io::input::Opened;
-use crate::io::output::{Delivery, InBatch, Staged, check_folder, named_by, target_of, without_missing_folders};
+use crate::io::output::{
+    Delivery, InBatch, Staged, check_folder, check_local, named_by, target_of, without_missing_folders,
+};
 use crate::io::zoo::{EarlierReport, Entry, Zoo, report_in_the_way, unfinished};
 use crate::ops::cancel::Cancel;
 use crate::ops::convert::Output;
@@ -70,6 +72,7 @@ impl Batch {
         options: &BatchOptions,
         mut finished: impl FnMut(BatchRow),
     ) -> Result<bool> {
+        check_local(root)?;
         let (root, report) = (without_missing_folders(root), options.report.as_deref().map(target_of));
         report.iter().try_for_each(|path| self.0.check_report_path(path, &root))?;
         let earlier = report.as_deref().map(|path| earlier_report(path, options)).transpose()?.unwrap_or_default();

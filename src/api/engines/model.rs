@@ -6,17 +6,18 @@ use std::path::Path;
 use crate::error::{Error, Result};
 use crate::io::Location;
 use crate::io::input::Opened;
-use crate::io::model::{Progress, Rewrite, ShardFile};
-use crate::io::output::{check_replaceable, is_same_place, target_of};
+use crate::io::model::{Progress, Rewrite, ShardFile, Stored, check_space};
+use crate::io::output::{check_local, check_replaceable, is_same_place, target_of};
 use crate::io::text::Disk;
 use crate::ops;
-use crate::ops::check::{CheckOptions, Checked, Goal};
-use crate::ops::fix::{FixOptions, Fixed, template_in};
+use crate::ops::check::{CheckOptions, Checked, Goal, OllamaModel};
+pub use crate::ops::compare::draft::{BrokenRule, DraftPair};
+use crate::ops::fix::{FixOptions, Fixed, Repair, advice, template_in};
 
 /// Turns a path of the options into the place that it names. For the command, `-` is standard input.
 type Locate = fn(&OsStr) -> Location;
 
-/// Tells whether llama.cpp tokenizes the GGUF file or URL `model` as the model was trained.
+/// Tells whether llama.cpp tokenizes the GGUF file, URL or `ollama://NAME` `model` as the model was trained.
 ///
 /// ```
 /// let mut options = gguf2spm::CheckOptions::default();
@@ -37,7 +38,7 @@ pub fn check(model: impl AsRef<Path>, options: &CheckOptions) -> Result<Checked,
 
 /// Checks one model after another against the same original.
 pub(crate) struct Checks<'a> {
-    options: &'a CheckOptions,
+    pub(crate) options: &'a CheckOptions,
     original: Option<Opened>,
 }
 
@@ -53,14 +54,23 @@ impl<'a> Checks<'a> {
     }
 
     pub(crate) fn run(&self, model: &Location) -> Result<Checked> {
+        self.run_in(model, Stored::at(model)?)
+    }
+
+    /// `stored` is the Ollama model whose file `model` is.
+    pub(crate) fn run_in(&self, model: &Location, stored: Option<Stored>) -> Result<Checked> {
+        let ollama = stored.map(|stored| stored.settings()).transpose()?;
         let original = self.original.as_ref().map(|original| &original.input);
         let goal = Goal::new(original, &self.options.overrides, &self.options.cancel);
+        let goal = Goal { ollama: ollama.as_ref(), strict: self.options.strict, ..goal };
         ops::check::check(&ShardFile::open_first(model)?.model(), goal)
     }
 }
 
 /// Writes the GGUF file or URL `model` to `output` with its tokenizer mended, whole or not at all, and synced.
 /// If there is nothing to change, no file is written.
+///
+/// If `model` is `ollama://NAME`, `output` can be a new such name in the same store.
 ///
 /// ```
 /// # let folder = tempfile::tempdir()?;
@@ -87,28 +97,95 @@ pub(crate) fn fix_with(
     locate: Locate,
     progress: Progress,
 ) -> Result<Fixed> {
-    let file = ShardFile::open_first(&locate(model))?;
+    let (model, place) = (locate(model), Location::new(output.as_os_str()));
+    let in_store = match &place {
+        Location::Ollama(name) => Some((name, Stored::at(&model)?.ok_or_else(|| not_stored(&model))?)),
+        _ => check_local(output).map(|()| None)?,
+    };
+    let file = ShardFile::open_first(&model)?;
     file.shard.check_whole()?;
-    let original =
-        options.from.as_ref().map(|path| Opened::open(&locate(path.as_os_str()), &options.overrides)).transpose()?;
-    let read_template =
-        |location: Location| template_in(&Disk::read_at(&location)?).map_err(|error| error.in_file(location));
-    let template = options.chat_template.as_ref().map(|path| read_template(locate(path.as_os_str()))).transpose()?;
-    let target = target_of(output);
-    if file.is_at(&target)
-        || original.iter().flat_map(|original| &original.files).any(|file| file.is_at(&target))
-        || options.chat_template.iter().any(|path| is_same_place(path, &target))
-    {
-        let remedy = "fix never writes in place, so choose another output path";
-        return Err(Error::io("the output is the same file as an input", remedy).in_file(output.display()));
+    let fixes = Fixes::new(options, locate)?;
+    if let Some((name, stored)) = &in_store {
+        stored.free_place(name)?;
+    } else {
+        fixes.check_not_input(&file, output)?;
+        check_replaceable(&target_of(output))?;
     }
-    check_replaceable(&target)?;
 
-    let original = original.as_ref().map(|original| &original.input);
-    let (stretches, mut fixed) = ops::fix::fix(file.model(), original, template.as_deref(), output, options)?;
-    if fixed.written {
-        let rewrite = Rewrite { sources: vec![file], stretches };
-        fixed.bytes = rewrite.save(output, || Ok(Vec::new()), progress, &options.cancel)?;
-    }
+    let ollama = in_store.as_ref().map(|(_, stored)| stored.settings()).transpose()?;
+    let (repair, mut fixed) = fixes.repair(&file, ollama.as_ref())?;
+    let Some(repair) = repair else { return Ok(fixed) };
+    fixed.other_shards = advice(&file.shard.header, output).filter(|_| in_store.is_none());
+    let rewrite = Rewrite { stretches: repair.stretches(&file.shard, None)?, sources: vec![file] };
+    fixed.written = !options.dry_run;
+    fixed.bytes = match in_store {
+        Some((_, stored)) if options.dry_run => stored.check_space(rewrite.len()).map(|()| rewrite.len())?,
+        None if options.dry_run => check_space(output, rewrite.len()).map(|()| rewrite.len())?,
+        Some((name, stored)) => stored.save_as(name, rewrite, progress, &options.cancel)?,
+        None => rewrite.save(output, || Ok(Vec::new()), progress, &options.cancel)?,
+    };
     Ok(fixed)
+}
+
+fn not_stored(model: &Location) -> Error {
+    let cause = "it is no GGUF model of an Ollama store, so it has no manifest that a new name could start from";
+    Error::unsupported(cause, "write a file, and import that with `ollama create`").in_file(model)
+}
+
+/// Mends one model after another with the same original and template.
+pub(crate) struct Fixes<'a> {
+    pub(crate) options: &'a FixOptions,
+    original: Option<Opened>,
+    template: Option<String>,
+}
+
+impl<'a> Fixes<'a> {
+    pub(crate) fn new(options: &'a FixOptions, locate: Locate) -> Result<Self> {
+        let original = options.from.as_ref().map(|path| Opened::open(&locate(path.as_os_str()), &options.overrides));
+        let read_template =
+            |location: Location| template_in(&Disk::read_at(&location)?).map_err(|error| error.in_file(location));
+        let template = options.chat_template.as_ref().map(|path| read_template(locate(path.as_os_str())));
+        Ok(Self { options, original: original.transpose()?, template: template.transpose()? })
+    }
+
+    pub(crate) fn repair(&self, file: &ShardFile, ollama: Option<&OllamaModel>) -> Result<(Option<Repair>, Fixed)> {
+        file.shard.check_whole()?;
+        let original = self.original.as_ref().map(|original| &original.input);
+        ops::fix::fix(file.model(), original, self.template.as_deref(), ollama, self.options)
+    }
+
+    /// Fails if `output` is a shard of the model `file`, the original or the template.
+    pub(crate) fn check_not_input(&self, file: &ShardFile, output: &Path) -> Result<()> {
+        let target = target_of(output);
+        let is_input = file.is_at(&target)
+            || self.original.iter().flat_map(|original| &original.files).any(|file| file.is_at(&target))
+            || self.options.chat_template.iter().any(|path| is_same_place(path, &target));
+        if is_input { Err(Self::in_place(output)) } else { Ok(()) }
+    }
+
+    pub(crate) fn in_place(output: &Path) -> Error {
+        let remedy = "fix never writes in place, so choose another output path";
+        Error::io("the output is the same file as an input", remedy).in_file(output.display())
+    }
+}
+
+/// Tells whether llama.cpp accepts two GGUF files or URLs as the draft and the target of speculative decoding.
+/// Their order does not matter.
+///
+/// ```
+/// let pair = gguf2spm::compare_draft("testdata/gpt2.gguf", "testdata/llama.gguf")?;
+/// assert!(!pair.accepted && pair.broken[0].rule == "algorithm");
+/// # Ok::<(), gguf2spm::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// If either is no GGUF, or llama.cpp does not load its tokenizer.
+pub fn compare_draft(a: impl AsRef<Path>, b: impl AsRef<Path>) -> Result<DraftPair, Error> {
+    compare_draft_at(&Location::new(a.as_ref().as_os_str()), &Location::new(b.as_ref().as_os_str()))
+}
+
+pub(crate) fn compare_draft_at(a: &Location, b: &Location) -> Result<DraftPair> {
+    let [a, b] = [a, b].map(|model| ShardFile::open_first(model).map(|file| file.shard));
+    ops::compare::draft::draft_pair(&a?, &b?)
 }

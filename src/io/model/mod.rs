@@ -1,12 +1,14 @@
 //! A whole GGUF file, tensors included, for the commands that check or rewrite one.
 
 mod copy;
+mod store;
 
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-pub(crate) use copy::{Progress, Rewrite};
+pub(crate) use copy::{Progress, Rewrite, check_space, publish_synced};
+pub(crate) use store::Stored;
 
 use super::output::is_same_place;
 use super::{Location, OpenFile};
@@ -34,6 +36,11 @@ impl ShardFile {
     pub(crate) fn open_first(location: &Location) -> Result<Self> {
         let file = Self::open(&super::input::main_file(location)?)?;
         if shard::is_later(&file.shard.header) { Self::open(&numbered(&file.location, 1)?) } else { Ok(file) }
+    }
+
+    /// The shard `number`, counted from 1, of the model that `location` names.
+    pub(crate) fn open_numbered(location: &Location, number: u32) -> Result<Self> {
+        if number == 1 { Self::open_first(location) } else { Self::open(&numbered(location, number)?) }
     }
 
     /// It is read and not mapped, so that the memory in use does not grow with the tensors.

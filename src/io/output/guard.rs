@@ -6,10 +6,31 @@ use std::path::Path;
 use super::{blobs, descriptor, weights};
 use crate::error::{Error, Result};
 use crate::io::OpenFile;
+use crate::io::location::redacted;
 
 const REMOVE_FIRST: &str = "choose another path, or remove it first";
 
+/// Whether `path` starts like a URL. One letter before the colon is a drive on Windows.
+pub(super) fn has_scheme(path: &Path) -> bool {
+    let is_scheme = |name: &str| {
+        name.len() > 1
+            && name.starts_with(|c: char| c.is_ascii_alphabetic())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c))
+    };
+    path.to_string_lossy().split_once("://").is_some_and(|(scheme, _)| is_scheme(scheme))
+}
+
+/// Fails for a URL, which would otherwise become a local folder called `s3:` or `hf:`.
+pub(crate) fn check_local(path: &Path) -> Result<()> {
+    if !has_scheme(path) {
+        return Ok(());
+    }
+    let remedy = "choose a local path; only `fix` of one Ollama model can write to ollama://NAME";
+    Err(Error::invalid("an output cannot go to a URL", remedy).in_file(redacted(&path.to_string_lossy())))
+}
+
 pub(crate) fn check_replaceable(path: &Path) -> Result<()> {
+    check_local(path)?;
     let is_stream = descriptor::named_by(path).is_some();
     let error = if let Some(cause) = weights::describe(path) {
         Error::io(cause, REMOVE_FIRST)

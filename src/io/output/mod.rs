@@ -15,7 +15,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 pub(crate) use descriptor::is_windows_device;
-pub(crate) use guard::check_replaceable;
+pub(crate) use guard::{check_local, check_replaceable};
+pub(crate) use same::holds;
 pub(crate) use staged::is_same_place;
 pub(crate) use staged::resolved;
 pub(crate) use staged::{Staged, target_of, without_missing_folders};
@@ -68,6 +69,7 @@ impl<'a> Delivery<'a> {
         destination: Destination,
         along: impl FnOnce() -> Result<Vec<Staged>>,
     ) -> Result<()> {
+        destination.path().map(check_local).transpose()?;
         let staged: Vec<Staged> = match destination {
             Destination::Path(path) if self.output.format.writer().is_folder => {
                 return self.update(&without_missing_folders(path), None, along).map(drop);

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::path::Path;
 
 /// Whether the file at `path` has exactly what `content` writes.
-pub(super) fn holds(path: &Path, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> bool {
+pub(crate) fn holds(path: &Path, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> bool {
     let compare = || {
         let mut existing = Comparison(BufReader::with_capacity(64 << 10, File::open(path)?));
         content(&mut existing)?;

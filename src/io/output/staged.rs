@@ -8,7 +8,7 @@ use std::path::{Component, Path, PathBuf};
 
 use tempfile::{Builder, TempPath};
 
-use super::{blobs, check_replaceable, descriptor, same};
+use super::{blobs, check_replaceable, descriptor, guard, same};
 use crate::error::{Error, Result};
 
 /// A file that is written in full but not yet in its place. Dropping it leaves nothing behind.
@@ -30,7 +30,7 @@ enum Place {
 /// `path` without the steps into and out of folders that do not exist. Making those folders would let
 /// `missing/../input` name a file that it did not name when it was checked.
 pub(crate) fn without_missing_folders(path: &Path) -> PathBuf {
-    if !path.components().any(|part| part == Component::ParentDir) {
+    if !path.components().any(|part| part == Component::ParentDir) || guard::has_scheme(path) {
         return path.to_owned();
     }
     let mut direct = PathBuf::new();
@@ -76,6 +76,11 @@ impl Staged {
     /// Stages what `content` writes. Missing parent folders are made only when it is published.
     pub(crate) fn write(path: &Path, content: impl FnOnce(&mut File) -> io::Result<()>) -> Result<Self> {
         check_replaceable(path)?;
+        Self::write_blob(path, content)
+    }
+
+    /// Stages a file without asking what it replaces. That is safe for a blob that is named by the hash of `content`.
+    pub(crate) fn write_blob(path: &Path, content: impl FnOnce(&mut File) -> io::Result<()>) -> Result<Self> {
         let existing = fs::metadata(path).ok();
         let names_folder = path.as_os_str().to_string_lossy().ends_with(std::path::is_separator);
         let place = if names_folder || existing.as_ref().is_some_and(fs::Metadata::is_dir) {
@@ -84,6 +89,10 @@ impl Staged {
             fill(path, existing, content).map_err(Error::writing)
         };
         Ok(Self { path: path.to_owned(), place: place.map_err(|error| error.in_file(path.display()))? })
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
     }
 
     /// Its path, if a file with other content is there.

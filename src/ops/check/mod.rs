@@ -3,23 +3,29 @@
 //! The reference is the original tokenizer, or else the one that is restored without guessing. A difference from it
 //! is a fault if other keys mend it, or if it shows on ordinary text. `check` and `fix` share one `Checker`:
 //! `container` for what stops llama.cpp from loading, `align`, `cases`, `ids` and `verdict` for the ids of texts,
-//! `decoding` for the text of ids, `special` for BOS and EOS, and `templates`.
+//! `decoding` for the text of ids, `special` for BOS and EOS, `roles` for the other special tokens, `templates`,
+//! `ollama` for the layers beside a model in a store, and `strict` for what is checked only before an upload.
 
 mod align;
 mod cases;
 mod container;
 mod decoding;
 mod ids;
+mod ollama;
 mod ordinary;
 mod report;
+pub(super) mod roles;
 mod special;
+mod strict;
 mod templates;
 mod verdict;
 
 use std::path::PathBuf;
 
+pub(crate) use ollama::OllamaModel;
 pub(crate) use report::{Cause, Remedy, Status};
 pub use report::{Checked, Fault};
+pub(crate) use strict::compare_quants;
 
 use self::cases::{Case, Judge};
 use super::cancel::Cancel;
@@ -42,6 +48,9 @@ pub struct CheckOptions {
     pub against: Option<PathBuf>,
     /// They apply to that tokenizer, or without it to the one that is restored from the model.
     pub overrides: Options,
+    /// Also count a pad token that is the EOS, added tokens of the original that the model lacks, and among several
+    /// files, quants of one model that disagree on a tokenizer key.
+    pub strict: bool,
     /// Stops the check.
     pub cancel: Cancel,
 }
@@ -53,6 +62,9 @@ pub(crate) struct Goal<'a> {
     pub(crate) template: Option<&'a str>,
     /// A token's text or id.
     pub(crate) eos: Option<&'a str>,
+    /// The layers beside it, if it is in an Ollama store.
+    pub(crate) ollama: Option<&'a OllamaModel>,
+    pub(crate) strict: bool,
     /// The differences that are not counted are of no interest.
     pub(crate) only_faults: bool,
     pub(crate) overrides: &'a Options,
@@ -61,7 +73,7 @@ pub(crate) struct Goal<'a> {
 
 impl<'a> Goal<'a> {
     pub(crate) fn new(original: Option<&'a Input>, overrides: &'a Options, cancel: &'a Cancel) -> Self {
-        Self { original, template: None, eos: None, only_faults: false, overrides, cancel }
+        Self { original, template: None, eos: None, ollama: None, strict: false, only_faults: false, overrides, cancel }
     }
 }
 
@@ -107,7 +119,8 @@ fn checked(model: &Model, checker: Checker) -> Checked {
     }
     let (name, sound) = (model.first.name.clone(), faults.is_empty());
     let status = if sound { Status::Sound } else { Status::Faulty };
-    Checked { name, status, sound: Some(sound), faults, not_counted, texts_tried, findings, error: None }
+    let keys = goal.strict.then(|| strict::KeySummary::of(&model.first.header));
+    Checked { keys, name, status, sound: Some(sound), faults, not_counted, texts_tried, findings, error: None }
 }
 
 pub(crate) fn find_faults<'a>(model: &Model, goal: Goal<'a>) -> Result<Checker<'a>> {
@@ -127,6 +140,12 @@ pub(crate) fn find_faults<'a>(model: &Model, goal: Goal<'a>) -> Result<Checker<'
             on_all_cores(|| again.tokenizer())?;
             checker.header = again.header;
             checker.edited.append(&mut again.edited);
+        }
+        if let Some(ollama) = goal.ollama {
+            checker.ollama(ollama)?;
+        }
+        if goal.strict {
+            checker.before_upload()?;
         }
         Ok(checker)
     };
@@ -166,6 +185,7 @@ impl<'a> Checker<'a> {
         self.settle_refusals()?;
         if fits && Runtime::load(&self.header)?.is_some() {
             self.special(&reference.main, restored)?;
+            self.roles_on_words(&reference.main)?;
             self.templates()?;
             self.further_stops(&reference.main)?;
         }
@@ -225,6 +245,11 @@ impl<'a> Checker<'a> {
             self.edited.extend(edits.iter().map(|edit| edit.key.clone()));
         }
         Ok(())
+    }
+
+    /// Counts edits that were made before the check among its own.
+    pub(crate) fn note_edits(&mut self, earlier: &[Edit]) {
+        self.edited.splice(..0, earlier.iter().map(|edit| edit.key.clone()));
     }
 
     /// The mended keys as llama.cpp runs them.

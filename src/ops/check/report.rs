@@ -2,7 +2,8 @@
 
 use serde::{Serialize, Serializer};
 
-use super::Goal;
+use super::strict::KeySummary;
+use super::{Goal, OllamaModel};
 use crate::finding::Finding;
 use crate::format::gguf::shard::ShardName;
 use crate::ops::compare::Example;
@@ -24,6 +25,9 @@ pub struct Checked {
     pub(super) findings: Vec<Finding>,
     /// Why it could not be checked.
     pub(crate) error: Option<String>,
+    /// What a strict check compares with the model's other quants.
+    #[serde(skip)]
+    pub(super) keys: Option<KeySummary>,
 }
 
 /// How the check of a model ended. Only one of several models can be failed or skipped: for one alone, that is an error.
@@ -83,6 +87,9 @@ pub(crate) enum Cause {
     TemplateMarker,
     TemplateStop,
     TemplateDiffers,
+    PadIsEos,
+    TokensMissing,
+    QuantsDiffer,
     Unmendable,
     Unchecked,
 }
@@ -107,6 +114,9 @@ impl Cause {
             Self::TemplateMarker => "template-marker",
             Self::TemplateStop => "template-stop",
             Self::TemplateDiffers => "template-differs",
+            Self::PadIsEos => "pad-is-eos",
+            Self::TokensMissing => "tokens-missing",
+            Self::QuantsDiffer => "quants-differ",
             Self::Unmendable => "unmendable",
             Self::Unchecked => "unchecked",
         }
@@ -222,10 +232,25 @@ impl Checked {
         crate::report::json(self).to_string()
     }
 
+    pub(super) fn add(&mut self, fault: Fault) {
+        self.faults.push(fault);
+        (self.status, self.sound) = (Status::Faulty, Some(false));
+    }
+
     /// The row of a model that could not be checked.
     pub(crate) fn unfinished(name: String, status: Status, error: &crate::Error) -> Self {
         let (faults, not_counted, findings) = Default::default();
-        Self { name, status, sound: None, faults, not_counted, texts_tried: 0, findings, error: Some(error.message()) }
+        Self {
+            keys: None,
+            name,
+            status,
+            sound: None,
+            faults,
+            not_counted,
+            texts_tried: 0,
+            findings,
+            error: Some(error.message()),
+        }
     }
 }
 
@@ -237,10 +262,17 @@ pub(super) fn fix_command(model: &Model, goal: Goal, faults: &[Fault]) -> String
         Some(_) => format!("fixed/{name}"),
         None => format!("{}-fixed.gguf", name.strip_suffix(".gguf").unwrap_or(name)),
     };
+    let (input, output) = match goal.ollama {
+        Some(OllamaModel { name, .. }) => {
+            let (stem, tag) = name.rsplit_once(':').unwrap_or((name, "latest"));
+            let tag = if tag == "latest" { String::new() } else { format!(":{tag}") };
+            (Some(format!("ollama://{stem}{tag}")), format!("ollama://{stem}-fixed{tag}"))
+        }
+        None => (model.argument.clone(), output),
+    };
     let word =
         |argument: &Option<String>, placeholder| shell_word(argument.as_deref().unwrap_or(placeholder), placeholder);
-    let mut words =
-        vec![format!("gguf2spm fix {} -o {}", word(&model.argument, "MODEL"), shell_word(&output, "FIXED"))];
+    let mut words = vec![format!("gguf2spm fix {} -o {}", word(&input, "MODEL"), shell_word(&output, "FIXED"))];
     words.extend(goal.original.map(|original| format!("--from {}", word(&original.argument, "ORIGINAL"))));
     words.extend(goal.overrides.flags());
     for fault in faults {

@@ -1,10 +1,11 @@
 //! BOS and EOS: which tokens they are, and whether they go around a text.
 
 use super::align::is_ordinary;
+use super::roles::find_token;
 use super::{Cause, Checker, Fault, Remedy};
 use crate::engine::llama_cpp::{Runtime, stated_vocab, unknown_pre};
 use crate::engine::template::{Failure, Template};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::finding::Code;
 use crate::format::Reading;
 use crate::format::gguf::target::stop_by_name;
@@ -99,7 +100,7 @@ impl Checker<'_> {
             edits.extend(pad.map(|id| Edit::set(&names::role(Role::Pad), id)));
         }
         if let Some(token) = self.goal.eos {
-            let id = find_token(&runtime, token)?;
+            let id = find_token(&runtime.vocab, token, "--eos")?;
             if is_implausible(&runtime.vocab, Role::Eos, id) {
                 let message =
                     format!("{} is an ordinary token or one that starts a text", named(&runtime.vocab, Some(id)));
@@ -223,17 +224,4 @@ impl Checker<'_> {
         }
         Ok(())
     }
-}
-
-/// A number is an id, also where some token is spelled so.
-fn find_token(runtime: &Runtime, token: &str) -> Result<Id> {
-    if !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_digit()) {
-        return runtime.vocab.parse_id(token);
-    }
-    runtime.index.get(&runtime.vocab, token).ok_or_else(|| {
-        Error::invalid(
-            format!("{} is not a token", quoted(token)),
-            "give --eos a token as the vocabulary spells it, or its id",
-        )
-    })
 }

@@ -18,10 +18,10 @@ const MARKER_BYTES: usize = 64;
 
 /// What was found in one template.
 #[derive(Default)]
-struct Review {
-    faults: Vec<Fault>,
-    not_counted: Vec<Fault>,
-    edits: Vec<Edit>,
+pub(super) struct Review {
+    pub(super) faults: Vec<Fault>,
+    pub(super) not_counted: Vec<Fault>,
+    pub(super) edits: Vec<Edit>,
 }
 
 impl Checker<'_> {
@@ -112,7 +112,7 @@ impl Checker<'_> {
         review
     }
 
-    fn markers(&self, key: &str, chats: &[String], runtime: &Runtime, review: &mut Review) {
+    pub(super) fn markers(&self, key: &str, chats: &[String], runtime: &Runtime, review: &mut Review) {
         let mut markers: Vec<&str> = chats.iter().flat_map(|chat| marker_like(chat)).collect();
         markers.sort_unstable();
         markers.dedup();
@@ -155,7 +155,7 @@ impl Checker<'_> {
 
 /// The parts of a text that are spelled as only special tokens are: `<|user|>`, `<start_of_turn>`, `</s>`.
 /// `[INST]` and `<think>` are plain text to many models.
-fn marker_like(text: &str) -> impl Iterator<Item = &str> {
+pub(super) fn marker_like(text: &str) -> impl Iterator<Item = &str> {
     let bracketed = text.match_indices('<').filter_map(|(start, _)| {
         let len = text[start + 1..].bytes().take(MARKER_BYTES).position(|byte| b"<>\n ".contains(&byte))?;
         Some(&text[start..start + len + 2]).filter(|part| part.ends_with('>'))

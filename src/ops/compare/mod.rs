@@ -1,10 +1,12 @@
 //! Whether two inputs tokenize alike.
 //!
 //! `tables` and `stages` find what shows without encoding. `sample`, `probes` and `aimed` make texts, and
-//! `trial` runs each on both sides. `agreement` measures how close an approximate model gets.
+//! `trial` runs each on both sides. `agreement` measures how close an approximate model gets. `draft` applies
+//! llama.cpp's own rules for a pair of models.
 
 pub(crate) mod agreement;
 mod aimed;
+pub(crate) mod draft;
 mod patterns;
 pub(super) mod probes;
 mod report;

@@ -1,17 +1,23 @@
 //! Writing a model with its tokenizer mended. `check` finds the keys; this copies the rest.
 
+mod choices;
+mod repair;
+
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use choices::Choices;
+pub(crate) use repair::{Repair, unchanged};
+
 use super::cancel::Cancel;
-use super::check::{Cause, Fault, Goal, Remedy, check, find_faults};
+use super::check::{Cause, Fault, Goal, OllamaModel, Remedy, check, find_faults};
 use super::input::Input;
-use super::model::{Model, Stretch};
+use super::model::Model;
 use crate::error::{Error, Result};
 use crate::finding::{Code, Finding, check_strict};
 use crate::format::gguf::shard::ShardName;
-use crate::format::gguf::{Header, Item};
+use crate::format::gguf::{Edit, Header, Item};
 use crate::options::Options;
 
 /// What [`fix`](crate::fix) puts into a model, beyond what it can restore by itself.
@@ -24,6 +30,12 @@ pub struct FixOptions {
     pub chat_template: Option<PathBuf>,
     /// The token to stop on: its text, or its id in digits.
     pub eos: Option<String>,
+    /// Roles, such as `pad` or `fim_pre`, each with its token's text or id.
+    pub tokens: Vec<(String, String)>,
+    /// Reserved tokens, by text or id, each with its new text. They are renamed before any role is set.
+    pub renames: Vec<(String, String)>,
+    /// Check everything and report what would change, but write nothing.
+    pub dry_run: bool,
     /// Write what can be mended although a fault remains. Otherwise that is an error.
     pub partial: bool,
     /// They apply to the tokenizer in `from`, or without it to the one that is restored from the model.
@@ -43,11 +55,11 @@ pub struct Fixed {
     pub original: Option<String>,
     /// The keys that are not as they were.
     pub changes: Vec<Change>,
-    /// Whether a file was written. With nothing to change, none is.
+    /// Whether a file was written. With nothing to change or in a dry run, none is.
     pub written: bool,
     /// Whether [`check`](crate::check) calls the result sound. Only [`FixOptions::partial`] allows one that is not.
     pub sound: bool,
-    /// The size of the file that was written, or 0.
+    /// The size of the file that was written, or that a dry run would write. It is 0 with nothing to change.
     pub bytes: u64,
     /// For a split model: what to do with the other shards, which do not change.
     pub other_shards: Option<String>,
@@ -74,38 +86,44 @@ impl Fixed {
     }
 }
 
-/// What is to be written to `output`, which is nothing if the model stays as it is, and the report but for its `bytes`.
-/// `original` and `template` are what the options name.
+/// The repair, unless the model stays as it is, and the report but for what concerns the output.
+/// `original` and `template` are what the options name, and `ollama` is what will lie beside the output.
 pub(crate) fn fix(
     mut model: Model,
     original: Option<&Input>,
     template: Option<&str>,
-    output: &Path,
+    ollama: Option<&OllamaModel>,
     options: &FixOptions,
-) -> Result<(Vec<Stretch>, Fixed)> {
-    let name = model.first.name.clone();
+) -> Result<(Option<Repair>, Fixed)> {
+    let (name, old) = (model.first.name.clone(), model.first.header.clone());
+    let choices = Choices::new(&old, template, options).map_err(|error| error.in_file(&name))?;
+    let renamed = original.and_then(|original| choices.in_original(original));
     let goal = Goal {
         template,
-        eos: options.eos.as_deref(),
+        eos: choices.eos.as_deref(),
+        ollama,
         only_faults: true,
-        ..Goal::new(original, &options.overrides, &options.cancel)
+        ..Goal::new(renamed.as_ref().or(original), &options.overrides, &options.cancel)
     };
-    let checker = find_faults(&model, goal)?;
-    let changes: Vec<Change> = checker
-        .changed_keys(&model.first.header)
-        .into_iter()
-        .map(|key| change(key, &model.first.header, &checker.header))
-        .collect();
+    if !choices.edits.is_empty() {
+        model.first.header = old.edited(&choices.edits)?;
+    }
+    let mut checker = find_faults(&model, goal)?;
+    checker.note_edits(&choices.edits);
+    let keys = checker.changed_keys(&old);
+    let edits = keys.iter().map(|key| Edit { key: key.clone(), item: checker.header.item(key) }).collect();
+    let changes: Vec<Change> = keys.into_iter().map(|key| change(key, &old, &checker.header)).collect();
     let in_model = |error: Error| error.in_file(&name);
     let about_reference = |error: Error| error.in_file(original.map_or(&name, |it| &it.name));
     if let Some(fault) = checker.faults.iter().find(|fault| fault.cause == Cause::OtherTokens) {
         return Err(about_reference(refusal(fault)));
     }
+    choices.check_kept(&checker.header).map_err(in_model)?;
     checker.prove_harmless().map_err(in_model)?;
     check_strict(&checker.findings, options.overrides.strict).map_err(about_reference)?;
 
     // A big-endian file or one of version 1 changes although no key does.
-    let is_changed = !changes.is_empty() || checker.header.bytes()[..8] != model.first.header.bytes()[..8];
+    let is_changed = !changes.is_empty() || checker.header.bytes()[..8] != old.bytes()[..8];
     let mut findings = checker.findings;
     model.first.header = checker.header;
     let remaining = check(&model, goal)?.faults().to_vec();
@@ -120,16 +138,13 @@ pub(crate) fn fix(
         input: name.clone(),
         original: original.map(|original| original.name.clone()),
         changes,
-        written: is_changed,
+        written: false,
         sound: remaining.is_empty(),
         bytes: 0,
-        other_shards: advice(&model, output).filter(|_| is_changed),
+        other_shards: None,
         findings,
     };
-    if !is_changed {
-        return Ok((Vec::new(), fixed));
-    }
-    Ok((vec![Stretch::New(model.first.header.front_bytes(&model.first.tensors)?), Stretch::Whole(0)], fixed))
+    Ok((is_changed.then(|| Repair::new(&old, edits)), fixed))
 }
 
 /// The error for a fault that is not mended.
@@ -169,9 +184,9 @@ pub(crate) fn template_in(text: &str) -> Result<String> {
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
-/// llama.cpp finds the other shards by the name of the first.
-fn advice(model: &Model, output: &Path) -> Option<String> {
-    let count = Some(model.first.header.shards()).filter(|&count| count > 1)?;
+/// What to do with the shards after `first`, which llama.cpp finds by the name of the first.
+pub(crate) fn advice(first: &Header, output: &Path) -> Option<String> {
+    let count = Some(first.shards()).filter(|&count| count > 1)?;
     let (own, ending) =
         (output.file_name().unwrap_or_default().to_string_lossy(), format!("-00001-of-{count:05}.gguf"));
     let rest = match ShardName::parse(&own).filter(|_| own.ends_with(&ending)) {
