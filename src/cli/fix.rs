@@ -125,6 +125,8 @@ fn batch_for(models: &[OsString], output: &Path) -> Result<Option<Batch>, Usage>
         [_, _, ..] if is_one => Err(Usage("several models need a folder; pass -o FOLDER")),
         [Location::Stdin] => Ok(None),
         [_] if is_one => Ok(None),
+        // A pipe can be read only once, so it is not tried as a list.
+        [Location::Path(path)] if !is_folder && !path.is_file() && !path.is_dir() => Ok(None),
         [Location::Ollama(_)] if !is_folder => Ok(None),
         _ => Ok(Some(Batch::discover(&sources))
             .filter(|batch| is_folder || sources.len() > 1 || !batch.models().eq(&sources))),

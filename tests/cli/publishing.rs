@@ -249,6 +249,36 @@ fn a_role_on_a_word_is_a_fault() {
 }
 
 #[test]
+fn a_template_that_takes_tools_must_render_them() {
+    let with = |start: &str| Gguf::llama().key(TEMPLATE, &*format!("{start}{}", ending_in("</s>")));
+    let offer = "{% if tools %}{{ tools | tojson }}{% endif %}";
+    let calls = |body: &str| format!("{offer}{{% for m in messages if m.tool_calls %}}{body}{{% endfor %}}");
+    let no_answers = "{% if messages[-1].role == 'tool' %}{{ raise_exception('no such role') }}{% endif %}";
+    for faulty in
+        [offer.replace("tojson", "to_json"), calls("{{ m.tool_calls[0].call.name }}"), format!("{offer}{no_answers}")]
+    {
+        assert_eq!(listed(&report_on(with(&faulty), 1), "faults"), ["template-tools tokenizer.chat_template"]);
+    }
+    for sound in [
+        calls("{{ 'with ' + m.tool_calls[0].function.arguments }}"),
+        calls("{% for name, value in m.tool_calls[0].function.arguments | items %}{{ name }}{% endfor %}"),
+        calls("{% if not m.reasoning_content %}{{ raise_exception('think first') }}{% endif %}"),
+        format!("You have no tools. {no_answers}"),
+        offer.replace("tojson", "string | wordwrap"),
+    ] {
+        report_on(with(&sound), 0);
+    }
+
+    let folder = Folder::new();
+    folder.write("original.gguf", with(offer).bytes());
+    for (own, shown) in
+        [(offer.replace("tools |", "tools[0] |"), "with tools it writes"), (String::new(), "it ignores tools")]
+    {
+        folder.pipe(&["check", "-", "--against", "original.gguf"], &with(&own).bytes()).exits(1).prints(shown);
+    }
+}
+
+#[test]
 fn a_draft_pair_is_held_to_each_of_llama_cpps_rules() {
     let padded =
         |count: usize| (700..700 + count).fold(Gguf::llama(), |it, id| it.token(format!("[PAD{id}]"), 0.0, UNUSED));

@@ -154,5 +154,7 @@ fn run(source: &str, variables: Value) -> Result<String, Failure> {
     })
 }
 
+mod tools;
+
 #[cfg(test)]
 mod tests;

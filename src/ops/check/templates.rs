@@ -1,4 +1,4 @@
-//! Chat templates: their syntax, their markers, the token that ends an answer, and the original's.
+//! Chat templates: their syntax, their markers, the token that ends an answer, tools, and the original's.
 
 use super::{Cause, Checker, Fault, Remedy};
 use crate::engine::llama_cpp::Runtime;
@@ -109,6 +109,7 @@ impl Checker<'_> {
                 review.not_counted.push(Fault::new(Cause::Unchecked, key, format!("it was not checked: {failure}")));
             }
         }
+        tools(key, template, &mut review);
         review
     }
 
@@ -211,18 +212,45 @@ fn stop(key: &str, template: Template, runtime: &Runtime, review: &mut Review) {
     }
 }
 
+/// A template that takes tools must render their descriptions, a call and its answer.
+fn tools(key: &str, template: Template, review: &mut Review) {
+    // Wrong syntax is reported already.
+    let Err(ref failure @ (Failure::Stopped(ref why) | Failure::NotRun(ref why))) = template.tool_chats() else {
+        return;
+    };
+    if failure.is_of_template() {
+        let message = format!("it takes tools, and fails on a chat with a tool, its call and its answer: {why}");
+        review.faults.push(Fault::new(Cause::TemplateTools, key, message).needing(ANOTHER_TEMPLATE));
+    } else {
+        review.not_counted.push(Fault::new(Cause::Unchecked, key, format!("it was not checked with tools: {why}")));
+    }
+}
+
 fn difference(key: &str, own: Option<&str>, original: &str, runtime: &Runtime) -> Fault {
     let Some(own) = own else {
         return Fault::new(Cause::TemplateDiffers, key, "it is missing, and the original has one");
     };
     let line = own.lines().zip(original.lines()).take_while(|(a, b)| a == b).count() + 1;
     let chats = [own, original].map(|source| runtime.template(source).chats().unwrap_or_default());
+    let with_tools = [own, original].map(|source| runtime.template(source).tool_chats());
     let mut message = format!("it differs from the original's, from line {line} on");
-    if let Some((ours, theirs)) = chats[0].iter().zip(&chats[1]).find(|(a, b)| a != b) {
-        let same: usize = ours.chars().zip(theirs.chars()).take_while(|(a, b)| a == b).map(|(c, _)| c.len_utf8()).sum();
-        message += &format!("; it writes {} where that writes {}", quoted(&ours[same..]), quoted(&theirs[same..]));
+    if let Some(contrast) = contrast(&chats[0], &chats[1]) {
+        message += &format!("; {contrast}");
+    } else if let [Ok(Some(ours)), Ok(Some(theirs))] = &with_tools
+        && let Some(contrast) = contrast(ours, theirs)
+    {
+        message += &format!("; with tools {contrast}");
+    } else if let [Ok(None), Ok(Some(_))] = with_tools {
+        message += "; it ignores tools, and that takes them";
     } else if chats[0] == chats[1] && !chats[0].is_empty() {
         message += ", though not on a plain chat";
     }
     Fault::new(Cause::TemplateDiffers, key, message)
+}
+
+/// Where the texts of the same chats first differ.
+fn contrast(ours: &[String], theirs: &[String]) -> Option<String> {
+    let (ours, theirs) = ours.iter().zip(theirs).find(|(a, b)| a != b)?;
+    let same: usize = ours.chars().zip(theirs.chars()).take_while(|(a, b)| a == b).map(|(c, _)| c.len_utf8()).sum();
+    Some(format!("it writes {} where that writes {}", quoted(&ours[same..]), quoted(&theirs[same..])))
 }
