@@ -37,7 +37,10 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      # With micromamba, .ci/run gets the release of llama.cpp that the tests are held to.
+          # It keeps the wheel of llama-cpp-python, which takes minutes to compile.
+          cache: pip
+          cache-dependency-path: tests/python/requirements*.txt
+      # With micromamba, .ci/run gets llama.cpp's programs.
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none

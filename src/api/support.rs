@@ -11,6 +11,7 @@ pub(crate) use crate::io::output::{Destination, STDOUT, check_local, target_of};
 pub(crate) use crate::io::remote::on_pause;
 #[cfg(windows)]
 pub(crate) use crate::io::with_home;
+pub(crate) use crate::known::llama_cpp::COMMIT as LLAMA_CPP_COMMIT;
 use crate::known::pre_tokenizers::PreTokenizer;
 pub(crate) use crate::ops::check::{Cause, Remedy, Status};
 pub(crate) use crate::ops::compare::Contrast;

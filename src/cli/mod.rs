@@ -32,12 +32,16 @@ const SUCCESS: u8 = 0;
 const FAILURE: u8 = 1;
 const USAGE: u8 = 2;
 
+static VERSION: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| {
+    format!("{} (models llama.cpp {})", env!("CARGO_PKG_VERSION"), support::LLAMA_CPP_COMMIT)
+});
+
 /// Get a model's tokenizer back out of its GGUF file
 #[derive(Parser)]
 #[command(
     name = "gguf2spm",
     bin_name = "gguf2spm",
-    version,
+    version = VERSION.as_str(),
     args_conflicts_with_subcommands = true,
     subcommand_negates_reqs = true,
     arg_required_else_help = true,

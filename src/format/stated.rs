@@ -11,7 +11,7 @@ use crate::evidence::SettingEvidence;
 use crate::finding::Finding;
 use crate::known::token_names::FILL_ROLES;
 use crate::known::vocabularies::Converter;
-use crate::tokenizer::{Charsmap, ChatTemplate, Id, Pipeline, Role, Span};
+use crate::tokenizer::{Charsmap, ChatTemplate, Id, Pipeline, Prefix, Role, Span};
 
 /// A tokenizer, with what travels beside it.
 #[derive(Clone)]
@@ -23,6 +23,8 @@ pub(crate) struct Reading {
     /// The settings that lay beside its file.
     pub(crate) configs: StoredConfigs,
     pub(crate) generation: StatedGeneration,
+    /// Whether decoding removes the space before punctuation, if a GGUF says so. Side files say it in `configs`.
+    pub(crate) cleans_spaces: Option<bool>,
     pub(crate) provenance: Provenance,
     /// What was assumed or repaired to get it.
     pub(crate) findings: Vec<Finding>,
@@ -36,6 +38,7 @@ impl Reading {
             origin: Origin::None,
             configs: StoredConfigs::default(),
             generation: StatedGeneration::default(),
+            cleans_spaces: None,
             provenance: Provenance::default(),
             findings,
         }
@@ -125,6 +128,8 @@ pub(crate) struct Labels {
     pub(crate) add_space_prefix: Option<bool>,
     pub(crate) remove_extra_whitespaces: Option<bool>,
     pub(crate) charsmap: Option<Charsmap>,
+    pub(crate) nfc: Option<bool>,
+    pub(crate) prepend_scheme: Option<Prefix>,
     pub(crate) lowercase: Option<bool>,
     pub(crate) strip_accents: Option<bool>,
     pub(crate) merges: Option<MergeTexts>,

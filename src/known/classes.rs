@@ -48,6 +48,9 @@ const FILE: Class = Class {
     pads_left: false,
 };
 
+/// The vocabularies that onnxruntime-genai gets right only under their own class, which takes its steps from the file.
+pub(crate) const NEEDING_CLASS: (&str, [&str; 3]) = ("GemmaTokenizer", ["Gemma 2", "Gemma 3", "Gemma 4"]);
+
 const END_OF_TEXT: &str = "<|endoftext|>";
 const FAIRSEQ_TOKENS: &[(Role, &str)] = &[
     (Role::Bos, "<s>"),

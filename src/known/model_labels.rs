@@ -58,7 +58,7 @@ pub(crate) const RWKV: ModelLabel = ModelLabel { name: "rwkv", model: || Model::
 const TABLE: &[ModelLabel] = &[LLAMA, T5, GEMMA4, GPT2, WHITESPACE, BERT, RWKV];
 
 /// Labels that llama.cpp knows, and whose algorithm no output can express.
-pub(crate) const UNSUPPORTED: [&str; 2] = ["plamo2", "hybriddna"];
+pub(crate) const UNSUPPORTED: [&str; 4] = ["plamo2", "plamo3", "hybriddna", "test"];
 
 impl ModelLabel {
     pub(crate) fn named(name: &str) -> Option<&'static Self> {

@@ -5,6 +5,7 @@
 
 use std::borrow::Cow;
 
+use crate::tokenizer::Normalizer;
 use crate::tokenizer::Splitter::{self, Digits, Punctuation};
 
 const fn split(pattern: &'static str) -> Splitter {
@@ -22,24 +23,32 @@ pub(crate) enum Shape {
     Pieces,
     /// Not byte-level: split at whitespace, which is dropped.
     Words,
+    /// Not byte-level: a space is a space, and a character without a token is unknown.
+    Text(&'static [Splitter]),
 }
 
 /// The original normalizes to NFC.
-pub(crate) const NFC: u8 = 1;
+pub(crate) const NFC: u16 = 1;
 /// The original has no normalizer. Without this or [`NFC`], its normalizer is not known.
-pub(crate) const NO_NORMALIZER: u8 = 1 << 1;
+pub(crate) const NO_NORMALIZER: u16 = 1 << 1;
 /// A word that is itself a token is emitted whole (`ignore_merges`).
-pub(crate) const IGNORE_MERGES: u8 = 1 << 2;
+pub(crate) const IGNORE_MERGES: u16 = 1 << 2;
 /// BOS is added unless the file says otherwise.
-pub(crate) const BOS: u8 = 1 << 3;
+pub(crate) const BOS: u16 = 1 << 3;
 /// A separator goes between the texts of a pair unless the file says otherwise.
-pub(crate) const SEP: u8 = 1 << 4;
+pub(crate) const SEP: u16 = 1 << 4;
 /// The original is a tiktoken vocabulary, whose files may leave the merges out.
-pub(crate) const IDS_ARE_RANKS: u8 = 1 << 5;
+pub(crate) const IDS_ARE_RANKS: u16 = 1 << 5;
 /// `<mask>` or `[MASK]` takes in the whitespace before it (`lstrip`).
-pub(crate) const MASK_STRIPS: u8 = 1 << 6;
+pub(crate) const MASK_STRIPS: u16 = 1 << 6;
 /// There are signs that the original's steps are not llama.cpp's, and no original was at hand to tell.
-pub(crate) const DOUBTFUL: u8 = 1 << 7;
+pub(crate) const DOUBTFUL: u16 = 1 << 7;
+/// Each word starts with `▁` and is merged by itself, and a run of line feeds is a token of its own.
+pub(crate) const PREFIXED_WORDS: u16 = 1 << 8;
+/// A zero-width non-joiner after `[` or `<` is removed.
+const DROPS_NON_JOINER: u16 = 1 << 9;
+/// The text is lowercased, and each run of whitespace becomes one space.
+const FOLDS_TEXT: u16 = 1 << 10;
 
 /// The name that converters write for a pre-tokenizer that they do not know. It states nothing.
 pub(crate) const STAND_IN: &str = "default";
@@ -51,7 +60,7 @@ pub(crate) struct PreTokenizer {
     pub(crate) shape: Shape,
     /// The steps are those of the original tokenizer, not llama.cpp's rendering of them.
     pub(crate) original: bool,
-    traits: u8,
+    traits: u16,
 }
 
 impl PreTokenizer {
@@ -66,10 +75,22 @@ impl PreTokenizer {
     }
 
     /// Whether it has any of `traits`.
-    pub(crate) fn has(self, traits: u8) -> bool {
+    pub(crate) fn has(self, traits: u16) -> bool {
         self.traits & traits != 0
     }
 
+    /// The changes of a text that the name stands for in llama.cpp too. NFC is never one of them.
+    pub(crate) fn normalizers(self) -> Vec<Normalizer> {
+        if self.has(DROPS_NON_JOINER) {
+            ["[", "<"].map(|bracket| Normalizer::replace("String", &format!("{bracket}\u{200c}"), bracket)).into()
+        } else if self.has(FOLDS_TEXT) {
+            vec![Normalizer::Lowercase, Normalizer::replace("Regex", r"\s+", " ")]
+        } else {
+            Vec::new()
+        }
+    }
+
+    /// The steps of a byte-level name. Any other has none.
     pub(crate) fn steps(self) -> &'static [Splitter] {
         if let Shape::ByteLevel(steps) = self.shape { steps } else { &[] }
     }
@@ -78,14 +99,15 @@ impl PreTokenizer {
 struct Row {
     shape: Shape,
     original: bool,
-    names: &'static [(&'static str, u8)],
+    names: &'static [(&'static str, u16)],
 }
 
 const GPT4O: &str = r"[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+(?i:'s|'t|'re|'ve|'m|'ll|'d)?|[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*(?i:'s|'t|'re|'ve|'m|'ll|'d)?|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+";
-const QWEN2: &str =
+pub(super) const QWEN2: &str =
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";
 const DEEPSEEK_V3: &str = r##"[!"#$%&'()*+,\-./:;<=>?@\[\\\]^_`{|}~][A-Za-z]+|[^\x{D}\x{A}\p{L}\p{P}\p{S}]?[\p{L}\p{M}]+| ?[\p{P}\p{S}]+[\x{D}\x{A}]*|\s*[\x{D}\x{A}]+|\s+(?!\S)|\s+"##;
 const CJK_HANGUL: &str = r"[\x{4E00}-\x{9FA5}\x{800}-\x{4E00}\x{AC00}-\x{D7FF}]+";
+const CJK_KANA: &str = r"[\x{4E00}-\x{9FA5}\x{3040}-\x{309F}\x{30A0}-\x{30FF}]+";
 const BLOOM: &str = r" ?[^(\s|.,!?\x{2026}\x{3002}\x{FF0C}\x{3001}\x{964}\x{6D4}\x{60C})]+";
 
 const TABLE: &[Row] = &[
@@ -140,13 +162,13 @@ const TABLE: &[Row] = &[
             ("llama-v3", NO_NORMALIZER | IGNORE_MERGES | BOS),
             ("llama-bpe", NO_NORMALIZER | IGNORE_MERGES | BOS),
             ("falcon-h1", IGNORE_MERGES | BOS),
-            ("pixtral", IGNORE_MERGES | BOS),
             ("midm-2.0", IGNORE_MERGES | BOS),
             ("lfm2", IGNORE_MERGES | BOS),
             ("jina-v5-nano", IGNORE_MERGES | BOS),
             ("dbrx", NO_NORMALIZER),
             ("smaug-bpe", 0),
             ("glm4", NO_NORMALIZER | IGNORE_MERGES),
+            ("glm5", IGNORE_MERGES),
             ("chatglm-bpe", 0),
         ],
     },
@@ -163,6 +185,7 @@ const TABLE: &[Row] = &[
             ("hunyuan", 0),
             ("grok-2", 0),
             ("solar-open", 0),
+            ("domyn-edge", 0),
         ],
     },
     Row {
@@ -185,6 +208,7 @@ const TABLE: &[Row] = &[
             ("kanana2", 0),
             ("talkie", 0),
             ("minimax-m2", 0),
+            ("inkling2", IGNORE_MERGES),
         ],
     },
     Row {
@@ -195,7 +219,21 @@ const TABLE: &[Row] = &[
             BYTES,
         ]),
         original: true,
-        names: &[("tekken", NO_NORMALIZER | IGNORE_MERGES | BOS)],
+        names: &[
+            ("tekken", NO_NORMALIZER | IGNORE_MERGES | BOS),
+            ("pixtral", NO_NORMALIZER | IGNORE_MERGES | BOS),
+            ("nemotron-3.5-embed", DROPS_NON_JOINER | IGNORE_MERGES | BOS),
+        ],
+    },
+    Row {
+        shape: Shape::ByteLevel(&[
+            split(
+                r"[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+|[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*|\p{N}{1,3}(?=(?:\p{N}{3})*(?!\p{N}))|\p{N}{1,2}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+",
+            ),
+            BYTES,
+        ]),
+        original: true,
+        names: &[("tekken-num3", NO_NORMALIZER | IGNORE_MERGES | BOS)],
     },
     Row {
         shape: Shape::ByteLevel(&[split(r"\d{1,3}(?=(?:\d{3})*\b)"), split(GPT4O), BYTES]),
@@ -253,14 +291,57 @@ const TABLE: &[Row] = &[
         names: &[("deepseek-coder", NO_NORMALIZER)],
     },
     Row {
+        shape: Shape::ByteLevel(&[split(r"\p{N}{1,3}"), split(CJK_KANA), split(DEEPSEEK_V3), BYTES]),
+        original: false,
+        names: &[("deepseek-v3", NO_NORMALIZER), ("hunyuan-dense", 0), ("joyai-llm", 0), ("hy_v4", 0)],
+    },
+    Row {
         shape: Shape::ByteLevel(&[
             split(r"\p{N}{1,3}"),
-            split(r"[\x{4E00}-\x{9FA5}\x{3040}-\x{309F}\x{30A0}-\x{30FF}]+"),
-            split(DEEPSEEK_V3),
+            split(CJK_KANA),
+            split(
+                r"[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+(?i:'s|'t|'re|'ve|'m|'ll|'d)?|[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*(?i:'s|'t|'re|'ve|'m|'ll|'d)?| ?[\p{P}\p{S}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+",
+            ),
             BYTES,
         ]),
         original: false,
-        names: &[("deepseek-v3", NO_NORMALIZER), ("hunyuan-dense", 0), ("joyai-llm", 0)],
+        names: &[("flint", 0)],
+    },
+    Row {
+        shape: Shape::ByteLevel(&[
+            split(r"\p{N}{1,3}"),
+            split(CJK_KANA),
+            split(
+                r##"[!"#$%&'()*+,\-./:;<=>?@\[\\\]^_`{|}~][A-Za-z]+|[^\r\n\p{L}\p{P}\p{S}]?[\p{L}\p{M}]+| ?[\p{P}\p{S}]+|[\r\n]|\s+(?!\S)|\s+"##,
+            ),
+            split(r"\p{N}"),
+            BYTES,
+        ]),
+        original: false,
+        names: &[("spark2_5", 0)],
+    },
+    Row {
+        shape: Shape::ByteLevel(&[
+            split(r"[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"),
+            BYTES,
+        ]),
+        original: false,
+        names: &[("ufakzeka", 0)],
+    },
+    Row {
+        shape: Shape::ByteLevel(&[
+            split(
+                r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?(?:\p{L}|\p{M}|\x{200C}|\x{200D})+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+",
+            ),
+            BYTES,
+        ]),
+        original: false,
+        names: &[("k2-horizon", 0)],
+    },
+    Row {
+        shape: Shape::ByteLevel(&[split(r"\p{N}{1,3}| ?[^\s\p{L}\p{N}]{2,}[\r\n/]*| +(?!\S)"), BYTES]),
+        original: false,
+        names: &[("zonos3", 0)],
     },
     Row {
         shape: Shape::ByteLevel(&[Punctuation, GPT2, split("[0-9][0-9][0-9]")]),
@@ -372,7 +453,7 @@ const TABLE: &[Row] = &[
     Row {
         shape: Shape::ByteLevel(&[split(r"(?:\r?\n)+(?:[^\r\n]+|\r(?!\n))*"), split(QWEN2), BYTES]),
         original: false,
-        names: &[("laguna", BOS)],
+        names: &[("laguna", 0)],
     },
     Row { shape: Shape::ByteLevel(&[GPT2]), original: false, names: &[("jina-v1-en", SEP | DOUBTFUL)] },
     Row {
@@ -382,7 +463,14 @@ const TABLE: &[Row] = &[
             ("gemma4", NO_NORMALIZER | BOS),
             ("granite-embed-multi-311m", NO_NORMALIZER | BOS),
             ("sarvam-moe", NO_NORMALIZER),
+            ("domyn-small", 0),
+            ("mmbert", NO_NORMALIZER | PREFIXED_WORDS | MASK_STRIPS),
         ],
+    },
+    Row {
+        shape: Shape::Text(&[split(r"\p{N}"), split(r"\s+|[\p{L}\p{N}_]+|[^\p{L}\p{N}_\s]+")]),
+        original: false,
+        names: &[("soprano", FOLDS_TEXT)],
     },
     Row { shape: Shape::Words, original: false, names: &[("whitespace", 0)] },
 ];

@@ -17,6 +17,8 @@ pub(crate) const STOPS: &[&str] = &[
     "<|end|>",
     "<|return|>",
     "<|call|>",
+    "[e~[",
+    "<|ifm|im_end|>",
 ];
 
 /// A vocabulary with the second token uses the first between the messages of one turn, as GPT-OSS does.
@@ -34,19 +36,47 @@ pub(crate) const FILL_ROLES: [FillRole; 6] = [
     FillRole {
         name: "prefix",
         keys: &["prefix", "fim_pre"],
-        texts: &["<|fim_prefix|>", "<fim_prefix>", "<fim-prefix>", "<｜fim▁begin｜>", "<|code_prefix|>", "[PREFIX]"],
+        texts: &[
+            "<|fim_prefix|>",
+            "<fim_prefix>",
+            "<fim-prefix>",
+            "<｜fim▁begin｜>",
+            "<|code_prefix|>",
+            "[PREFIX]",
+            "<|plamo:fim_prefix|>",
+        ],
     },
     FillRole {
         name: "suffix",
         keys: &["suffix", "fim_suf"],
-        texts: &["<|fim_suffix|>", "<fim_suffix>", "<fim-suffix>", "<｜fim▁hole｜>", "<|code_suffix|>", "[SUFFIX]"],
+        texts: &[
+            "<|fim_suffix|>",
+            "<fim_suffix>",
+            "<fim-suffix>",
+            "<｜fim▁hole｜>",
+            "<|code_suffix|>",
+            "[SUFFIX]",
+            "<|plamo:fim_suffix|>",
+        ],
     },
     FillRole {
         name: "middle",
         keys: &["middle", "fim_mid"],
-        texts: &["<|fim_middle|>", "<fim_middle>", "<fim-middle>", "<｜fim▁end｜>", "<|code_middle|>", "[MIDDLE]"],
+        texts: &[
+            "<|fim_middle|>",
+            "<fim_middle>",
+            "<fim-middle>",
+            "<｜fim▁end｜>",
+            "<|code_middle|>",
+            "[MIDDLE]",
+            "<|plamo:fim_middle|>",
+        ],
     },
     FillRole { name: "pad", keys: &["fim_pad"], texts: &["<|fim_pad|>", "<fim_pad>", "<fim-pad>"] },
     FillRole { name: "repository", keys: &["fim_rep"], texts: &["<|repo_name|>", "<|fim_repo|>", "<reponame>"] },
-    FillRole { name: "file_separator", keys: &["fim_sep"], texts: &["<|file_sep|>", "<file_sep>"] },
+    FillRole {
+        name: "file_separator",
+        keys: &["fim_sep"],
+        texts: &["<|file_sep|>", "<file_sep>", "<|plamo:file_separator|>"],
+    },
 ];

@@ -62,6 +62,24 @@ impl Shard {
         self.size().saturating_sub(self.data_start)
     }
 
+    /// Says where a tensor does not start at the aligned end of the one before it in `order`, as llama.cpp requires.
+    /// Either the file has a gap, or the program that wrote it has another size for a type.
+    pub(crate) fn describe_misplaced<'a>(&self, order: impl IntoIterator<Item = &'a Tensor>) -> Option<String> {
+        let (alignment, mut expected, mut previous) = (self.header.alignment().ok()?, 0, None::<&Tensor>);
+        for tensor in order {
+            if tensor.offset != expected {
+                let after = previous.map_or("the data starts".to_owned(), |previous| {
+                    format!("{}, of type {}, ends", quoted(&previous.name), previous.type_code)
+                });
+                let (name, offset, expected) = (quoted(&tensor.name), grouped(tensor.offset), grouped(expected));
+                return Some(format!("its tensor {name} starts at offset {offset}, but {after} at {expected}"));
+            }
+            expected = expected.checked_add(tensor.len()?)?.checked_next_multiple_of(alignment)?;
+            previous = Some(tensor);
+        }
+        None
+    }
+
     /// Fails if the file ends before its tensors do. A stream shows that only when it is copied.
     pub(crate) fn check_whole(&self) -> Result<()> {
         let data_bytes = self.data_bytes();

@@ -8,7 +8,7 @@ use crate::known::layouts::INSTRUCTION_MARKER;
 use crate::known::llama_cpp::ADDED_SCORE;
 use crate::known::model_labels::LLAMA;
 use crate::known::pre_tokenizers::MASK_STRIPS;
-use crate::tokenizer::{AddedToken, Id, Kind, Model, Normalizer};
+use crate::tokenizer::{AddedToken, Id, Kind, Model, Normalizer, SPACE};
 
 /// Lists the CONTROL and UNKNOWN tokens, and each USER_DEFINED one that acts as an added token does.
 pub(super) fn list(repair: &mut Repair) -> Result<()> {
@@ -18,6 +18,10 @@ pub(super) fn list(repair: &mut Repair) -> Result<()> {
         let known = repair.known_token(id);
         if known.is_some_and(|token| token.flags.special) {
             return Some(plain);
+        }
+        // Such a file was made from a tokenizer.json, where each of these is an added token.
+        if model.merges().is_some() && repair.pipeline.metaspace().is_some() && repair.options.legacy.is_none() {
+            return Some(AddedToken { normalized: vocab.str(id).contains(SPACE), ..plain });
         }
         let Some(rules) = &rules else {
             return Some(AddedToken { normalized: model.is_wordpiece(), ..plain });

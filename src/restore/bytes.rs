@@ -20,6 +20,13 @@ pub(super) fn restore_fallback(repair: &mut Repair) -> Result<()> {
         spellings.iter().find_map(|text| index.get(vocab, text))
     };
     let found: Vec<Id> = (0..=u8::MAX).filter_map(find).collect();
+    // Gemma 2's tokenizer.json has a tab in the place of `<0x09>`. BPE by merges can do without such a byte token.
+    let is_covered = |byte: u8| find(byte).is_some() || byte.is_ascii() && index.get(vocab, &[byte]).is_some();
+    if found.len() < 256 && repair.pipeline.model.merges().is_some() && (0..=u8::MAX).all(is_covered) {
+        repair.pipeline.unknowns.byte_fallback = true;
+        found.into_iter().for_each(|id| vocab.set_kind(id, Kind::Normal));
+        return Ok(());
+    }
     repair.pipeline.unknowns.byte_fallback = found.len() == 256;
 
     let mut strays: Vec<Id> = vocab.ids_of(Kind::Byte).collect();

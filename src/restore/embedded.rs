@@ -30,7 +30,10 @@ pub(super) fn prefer(
     };
     let is_untouched =
         inner.findings.iter().all(|finding| finding.is(Code::SpecialInferred)) && embedded.text.starts_with(b"{");
-    if is_untouched && let Origin::Json(stored) = &mut inner.origin {
+    if is_untouched
+        && let Origin::Json(stored) = &mut inner.origin
+        && !stored.is_respelled
+    {
         Arc::make_mut(stored).text = Some(embedded.text);
     }
     inner
@@ -39,7 +42,8 @@ pub(super) fn prefer(
     inner.provenance.is_embedded = true;
     let pipeline = &mut inner.pipeline;
     pipeline.chat_templates = embedded.chat_templates;
-    if let Some(Reading { pipeline: keys, generation, .. }) = &outer {
+    if let Some(Reading { pipeline: keys, generation, cleans_spaces, .. }) = &outer {
+        inner.cleans_spaces = *cleans_spaces;
         inner.generation = generation.clone();
         pipeline.max_length = keys.max_length;
         for (role, id) in keys.roles.iter() {

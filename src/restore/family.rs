@@ -7,6 +7,7 @@ use crate::evidence::{Evidence, Setting};
 use crate::finding::{Code, Finding, Level};
 use crate::format::gguf::names;
 use crate::known::layouts;
+use crate::known::llama_cpp::INERT_PRES;
 use crate::known::model_labels::{GEMMA4, GPT2, LLAMA, ModelLabel, WHITESPACE};
 use crate::known::pre_tokenizers::{DOUBTFUL, IGNORE_MERGES, NFC, NO_NORMALIZER, PreTokenizer, STAND_IN, Shape};
 use crate::known::vocabularies::Vocabulary;
@@ -49,6 +50,7 @@ pub(super) fn resolve_pre(repair: &mut Repair) -> Result<()> {
         // Ollama's converter labels Gemma 4 `llama`, and only the name tells.
         repair.stated_pre().filter(|pre| repair.is_labelled(&LLAMA) && pre.shape == Shape::Pieces)
     };
+    warn_of_unknown_name(repair);
     let Some(pre) = repair.pre else { return Ok(()) };
     match pre.shape {
         Shape::ByteLevel(_) if repair.original_with_same_steps().is_some() => {
@@ -62,13 +64,24 @@ pub(super) fn resolve_pre(repair: &mut Repair) -> Result<()> {
                 .push(Finding::believed(Evidence::Stated, Code::FamilyRelabelled, message).with_key(names::PRE));
             take_for(repair, &GEMMA4);
         }
-        Shape::Words => take_for(repair, &WHITESPACE),
+        Shape::Words | Shape::Text(_) => take_for(repair, &WHITESPACE),
     }
     let in_original = repair.original_with_same_steps().and_then(|row| row.ignore_merges);
     if let Some(merges) = repair.pipeline.model.merges_mut() {
         merges.ignore_merges = repair.labels.is_rank_file || in_original.unwrap_or(pre.has(IGNORE_MERGES));
     }
     Ok(())
+}
+
+/// A name of a later llama.cpp can stand for any steps, also on a vocabulary that is not byte-level.
+fn warn_of_unknown_name(repair: &mut Repair) {
+    let is_settled = repair.options.pre.is_some() || repair.pre.is_some();
+    let is_unknown = |name: &&str| PreTokenizer::named(name).is_none() && !INERT_PRES.contains(name);
+    if let Some(name) = repair.labels.pre.as_deref().filter(is_unknown).filter(|_| !is_settled) {
+        let message =
+            format!("the pre-tokenizer {} is not known, and may stand for steps that change ids", quoted(name));
+        repair.findings.push(Finding::believed(Evidence::Guessed, Code::PreUnverified, message).with_key(names::PRE));
+    }
 }
 
 fn byte_level_pre(repair: &mut Repair) -> Option<PreTokenizer> {
@@ -137,11 +150,14 @@ fn report_doubts(repair: &mut Repair, pre: PreTokenizer) {
         let finding = Finding::new(level, Code::PreUnverified, message).with_evidence(Evidence::Guessed);
         repair.findings.push(finding.with_key(names::PRE).with_flag(PRE_FLAG));
     }
+    if repair.labels.nfc.is_some() {
+        return;
+    }
     // The name stands for patterns. That its other models share a normalizer is only a likeness.
     repair.evidence.set(Setting::Normalizer, Evidence::Guessed);
     let message = if pre.has(NFC) {
         format!("NFC normalization is restored, as {name} tokenizers have it")
-    } else if !pre.has(NO_NORMALIZER) {
+    } else if !pre.has(NO_NORMALIZER) && pre.normalizers().is_empty() {
         format!("the normalizer of {name} tokenizers is not known; none is assumed")
     } else {
         return;

@@ -79,7 +79,7 @@ impl Repair<'_> {
         [model, architecture].into_iter().chain(pre).any(|name| name == label.name)
     }
 
-    fn pre_has(&self, traits: u8) -> bool {
+    fn pre_has(&self, traits: u16) -> bool {
         self.pre.is_some_and(|pre| pre.has(traits))
     }
 
@@ -122,7 +122,9 @@ const LABEL_RULES: &[Rule] = &[
     text_handling::set_piece_rules,
     text_handling::set_splitter,
     text_handling::infer_case,
+    text_handling::set_metaspace,
     overrides::apply,
+    text_handling::set_nfc,
     special::infer_wrapping,
     added::list,
     added::restore_strip,

@@ -7,7 +7,7 @@ use crate::finding::{Code, Finding};
 use crate::format::gguf::names;
 use crate::known::layouts::is_control_by_spelling;
 use crate::known::model_labels::GEMMA4;
-use crate::known::pre_tokenizers::Shape;
+use crate::known::pre_tokenizers::{PREFIXED_WORDS, Shape};
 use crate::known::vocabularies::{self, AddedRow, Algorithm, Likeness, PieceType, Vocabulary};
 use crate::tokenizer::{AddedToken, Id, Kind, Role};
 
@@ -21,8 +21,8 @@ pub(super) struct KnownToken {
 }
 
 pub(super) fn recognise(repair: &mut Repair) -> Result<()> {
-    // Gemma 4 has Gemma 3's trained tokens, but runs them by other rules.
-    if repair.mentions(&GEMMA4) {
+    // mmBERT has Gemma 2's trained tokens, but runs them by other rules.
+    if repair.stated_pre().is_some_and(|pre| pre.has(PREFIXED_WORDS)) {
         return Ok(());
     }
     let pipeline = &*repair.pipeline;
@@ -32,7 +32,8 @@ pub(super) fn recognise(repair: &mut Repair) -> Result<()> {
         Algorithm::Wordpiece => pipeline.model.is_wordpiece(),
         Algorithm::SentencepieceBpe | Algorithm::Unigram | Algorithm::Char => is_on_pieces,
     };
-    match vocabularies::recognise(&pipeline.vocab, repair.labels.pre.as_deref(), repair.labels.is_rank_file) {
+    let pre = if repair.mentions(&GEMMA4) { Some(GEMMA4.name) } else { repair.labels.pre.as_deref() };
+    match vocabularies::recognise(&pipeline.vocab, pre, repair.labels.is_rank_file) {
         Some(Likeness::Same(row)) if fits(&row) => repair.original = Some(row),
         Some(Likeness::Extends(row)) if fits(&row) => repair.extended = Some(row),
         _ => {}

@@ -7,10 +7,10 @@ use crate::evidence::{Evidence, Setting};
 use crate::finding::{Code, Finding, Level};
 use crate::format::gguf::names;
 use crate::known::layouts::UnigramLayout;
-use crate::known::model_labels::{LLAMA, T5, WHITESPACE};
-use crate::known::pre_tokenizers::NFC;
+use crate::known::model_labels::{GEMMA4, LLAMA, T5, WHITESPACE};
+use crate::known::pre_tokenizers::{NFC, PREFIXED_WORDS, Shape};
 use crate::known::vocabularies::UnicodeForm;
-use crate::tokenizer::{Bert, Charsmap, Kind, Normalizer, PieceRules, Splitter};
+use crate::tokenizer::{Bert, Charsmap, Id, Kind, Normalizer, PieceRules, Prefix, Splitter};
 
 const PREFIX_FLAG: &str = "--add-dummy-prefix";
 const WHITESPACE_FLAG: &str = "--remove-extra-whitespaces";
@@ -54,6 +54,53 @@ pub(super) fn set_piece_rules(repair: &mut Repair) -> Result<()> {
     Ok(())
 }
 
+/// With merges, llama.cpp goes by the name and by Metaspace's scheme. With scores it goes by `add_space_prefix`.
+fn stated_prefix(repair: &Repair) -> Option<bool> {
+    let by_name = repair.pre_has(PREFIXED_WORDS).then_some(true);
+    let by_scheme = by_name.or(repair.labels.prepend_scheme.map(|scheme| scheme != Prefix::Never));
+    let by_flag = repair.labels.add_space_prefix;
+    if repair.is_labelled(&GEMMA4) { by_scheme.or(by_flag) } else { by_flag.or(by_scheme) }
+}
+
+/// Leaves the prefix of BPE to Metaspace, where the file says that its original does.
+pub(super) fn set_metaspace(repair: &mut Repair) -> Result<()> {
+    let has_merges = repair.is_labelled(&GEMMA4);
+    let splits = repair.pre_has(PREFIXED_WORDS);
+    let pipeline = &mut *repair.pipeline;
+    let prefix = match repair.labels.prepend_scheme {
+        _ if !pipeline.model.is_bpe() || !pipeline.normalizer.contains(&Normalizer::Prepend) => return Ok(()),
+        _ if splits => Prefix::Always,
+        Some(Prefix::First) => Prefix::First,
+        // With scores there is a tokenizer.model too, which `Prepend` follows.
+        Some(Prefix::Always) if has_merges => Prefix::Always,
+        _ => return Ok(()),
+    };
+    pipeline.prefix_first_part_only();
+    pipeline.splitter = vec![Splitter::Metaspace { prefix, split: splits }];
+    if splits {
+        pipeline.normalizer.push(Normalizer::EscapeSpaces);
+        let is_line_feeds = |&id: &Id| pipeline.vocab.text(id).iter().all(|&byte| byte == b'\n');
+        let runs: Vec<Id> = pipeline.vocab.ids_of(Kind::Normal).filter(is_line_feeds).collect();
+        runs.into_iter().for_each(|id| pipeline.vocab.set_kind(id, Kind::UserDefined));
+    }
+    if repair.options.legacy.is_none() {
+        repair.evidence.set(Setting::Legacy, Evidence::Stated);
+    }
+    Ok(())
+}
+
+/// The converter writes this key for a tokenizer.json with NFC, whatever its model.
+pub(super) fn set_nfc(repair: &mut Repair) -> Result<()> {
+    let Some(composes) = repair.labels.nfc else { return Ok(()) };
+    let steps = &mut repair.pipeline.normalizer;
+    steps.retain(|step| *step != Normalizer::Nfc);
+    if composes && !steps.contains(&Normalizer::Nfkc) {
+        steps.insert(0, Normalizer::Nfc);
+    }
+    repair.evidence.set(Setting::Normalizer, Evidence::Stated);
+    Ok(())
+}
+
 /// Ollama and older converters never record the dummy prefix, and llama.cpp's does so for some architectures only.
 fn dummy_prefix(repair: &mut Repair) -> bool {
     let sources = Sources {
@@ -61,7 +108,7 @@ fn dummy_prefix(repair: &mut Repair) -> bool {
         key: names::PREFIX,
         flag: Some(PREFIX_FLAG),
         given: repair.options.add_dummy_prefix,
-        stated: repair.labels.add_space_prefix,
+        stated: stated_prefix(repair),
         in_row: |row| row.add_dummy_prefix,
     };
     repair.choose(&sources).unwrap_or_else(|| {
@@ -120,6 +167,10 @@ fn removes_extra_whitespaces(repair: &mut Repair) -> bool {
 /// The steps of BPE that is not on pieces.
 pub(super) fn set_splitter(repair: &mut Repair) -> Result<()> {
     let lowercase = (repair.labels.lowercase == Some(true)).then_some(Normalizer::Lowercase);
+    if let Some((pre, Shape::Text(steps))) = repair.pre.map(|pre| (pre, pre.shape)) {
+        (repair.pipeline.normalizer, repair.pipeline.splitter) = (pre.normalizers(), steps.to_vec());
+        return Ok(());
+    }
     if repair.is_labelled(&WHITESPACE) {
         repair.pipeline.normalizer.extend(lowercase);
         repair.pipeline.splitter = vec![Splitter::Whitespace];
@@ -134,7 +185,7 @@ pub(super) fn set_splitter(repair: &mut Repair) -> Result<()> {
             UnicodeForm::Nfc => Normalizer::Nfc,
             UnicodeForm::Nfkc => Normalizer::Nfkc,
         });
-        repair.pipeline.normalizer.extend(form.into_iter().chain(lowercase));
+        repair.pipeline.normalizer.extend(form.into_iter().chain(lowercase).chain(pre.normalizers()));
         repair.pipeline.splitter = pre.steps().to_vec();
     }
     if repair.labels.add_space_prefix == Some(true) && repair.options.add_dummy_prefix.is_none() {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Alphabet, Model, Normalizer, Pipeline, Splitter};
+use super::{Alphabet, Model, Normalizer, Pipeline, Prefix, Splitter};
 
 /// What reports call a tokenizer. It is derived from the parts, and the names are promised.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,6 +73,16 @@ impl Pipeline {
             if let Splitter::ByteLevel { prefix_space, .. } = *step { Some(prefix_space) } else { None }
         };
         self.splitter.iter().find_map(stated) == Some(true)
+    }
+
+    /// The settings of the Metaspace step, if that alone puts `▁` before a text: its scheme, and whether it splits.
+    pub(crate) fn metaspace(&self) -> Option<(Prefix, bool)> {
+        match self.splitter[..] {
+            [Splitter::Metaspace { prefix, split }] if !self.normalizer.contains(&Normalizer::Prepend) => {
+                Some((prefix, split))
+            }
+            _ => None,
+        }
     }
 
     pub(crate) fn composes_unicode(&self) -> bool {

@@ -22,7 +22,7 @@ pub(crate) use merges::{Merge, Merges};
 pub(crate) use model::{Alphabet, Model, Unknowns};
 pub(crate) use piece_rules::PieceRules;
 pub(crate) use special::{AddedToken, Pair, Role, Roles, Wrapping};
-pub(crate) use steps::{Bert, GPT2_PATTERN, Normalizer, Opaque, PieceVariant, Prefix, Splitter};
+pub(crate) use steps::{Bert, GPT2_PATTERN, Normalizer, Opaque, PieceVariant, Prefix, Splitter, with_characters};
 pub(crate) use vocab::{Id, Index, Kind, Span, TokenText, Vocab, byte_token_name};
 
 /// How SentencePiece spells a space.

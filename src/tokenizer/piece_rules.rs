@@ -90,6 +90,7 @@ impl Pipeline {
         let fuses =
             self.vocab.ids_of(Kind::Unknown).next().is_some() && self.unknowns.fused && !effects.splits_characters;
         let differences = [
+            (!effects.obstacles.is_empty(), Code::EnginesDiffer, "SentencePiece lacks some of its steps"),
             (
                 self.has_metaspace_prefix(),
                 Code::LeadingSpace,

@@ -7,6 +7,17 @@ use super::charsmap::Charsmap;
 /// What `ByteLevel` cuts by when `use_regex` is set.
 pub(crate) const GPT2_PATTERN: &str = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+";
 
+/// `pattern` with the character itself in the place of each `\x{…}`.
+pub(crate) fn with_characters(pattern: &str) -> String {
+    let mut parts = pattern.split(r"\x{");
+    let first = parts.next().unwrap_or_default().to_owned();
+    let character = |part: &str| {
+        let (digits, rest) = part.split_once('}')?;
+        Some(format!("{}{rest}", char::from_u32(u32::from_str_radix(digits, 16).ok()?)?))
+    };
+    parts.fold(first, |text, part| text + &character(part).unwrap_or_else(|| format!(r"\x{{{part}")))
+}
+
 /// One change of the text.
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) enum Normalizer {
@@ -106,7 +117,28 @@ pub(crate) struct Opaque {
     pub(crate) definition: String,
 }
 
+impl Prefix {
+    /// As `prepend_scheme` spells it, in a tokenizer.json and in a GGUF.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Always => "always",
+            Self::First => "first",
+            Self::Never => "never",
+        }
+    }
+
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        [Self::Always, Self::First, Self::Never].into_iter().find(|prefix| prefix.name() == name)
+    }
+}
+
 impl Normalizer {
+    /// Puts `content` in the place of each match of `pattern`, whose `kind` is `String` or `Regex`.
+    pub(crate) fn replace(kind: &str, pattern: &str, content: &str) -> Self {
+        let step = serde_json::json!({"type": "Replace", "pattern": {kind: pattern}, "content": content});
+        Self::Opaque(Opaque { name: "Replace".into(), definition: step.to_string() })
+    }
+
     pub(crate) fn name(&self) -> &str {
         match self {
             Self::Charsmap(_) | Self::Variant(_) => "Precompiled",

@@ -1,5 +1,8 @@
 //! tokenizer.json, tokenizer.model and folders as inputs.
 
+mod format_2;
+mod ollama_lists;
+
 use serde_json::{Value, json};
 
 use crate::support::judge::Judge;

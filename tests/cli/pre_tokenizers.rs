@@ -3,6 +3,8 @@
 //! `pre_tokenizers/cuts.json` has the cuts that Python's tokenizers makes. To add or correct a name, run
 //! `python tests/cli/pre_tokenizers/record.py ITS_TOKENIZER_JSON NAME`.
 
+mod recent;
+
 use std::collections::HashSet;
 
 use serde::Deserialize;
@@ -60,7 +62,8 @@ fn every_name_cuts_text_as_its_group_does() {
                 continue;
             }
             let tokenizer = Tokenizer::from_bytes(&run.stdout).unwrap();
-            for line in &cuts {
+            // Falcon 3 also cuts at some bytes beyond ASCII. Its output does that by its merges, which `recent` tries.
+            for line in cuts.iter().filter(|line| name != "falcon3" || line.replace(CUT, "").is_ascii()) {
                 let text = line.replace(CUT, "").replace(DROPPED, "");
                 let expected: Vec<&str> = line.split(CUT).filter(|piece| !piece.starts_with(DROPPED)).collect();
                 assert_eq!(pieces(&tokenizer, &text), expected, "{name}");

@@ -1,5 +1,7 @@
 //! `prune`.
 
+mod other_keys;
+
 use serde_json::{Value, json};
 
 use crate::support::gguf::{self, Gguf, Tensor};

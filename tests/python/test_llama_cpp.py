@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 
+import current
 import gguf
 import gguf2spm
 import numpy
@@ -23,7 +24,9 @@ TYPES = gguf.GGUFValueType
 
 
 def tokenize(model, text, *flags):
-    """None if llama.cpp does not load the model, or crashes."""
+    """None if llama.cpp does not load the model, or crashes. The modelled commit judges, if it is installed."""
+    if current.PYTHON:
+        return next(iter(current.encode("llama.cpp", model, [text], add_special="--no-bos" not in flags) or []), None)
     command = ["llama-tokenize", "-m", model, "--stdin", "--ids", "--no-escape", "--log-disable", *flags]
     done = subprocess.run(command, input=text.encode(), capture_output=True)
     return json.loads(done.stdout) if done.returncode == 0 else None

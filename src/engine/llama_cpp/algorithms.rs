@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use tokenizers::normalizers::BertNormalizer;
+use tokenizers::normalizers::{BertNormalizer, NormalizerWrapper, StripAccents};
 use tokenizers::pre_tokenizers::bert::BertPreTokenizer;
 use tokenizers::utils::SysRegex;
 use tokenizers::{NormalizedString, Normalizer, OffsetReferential, OffsetType, PreTokenizedString, PreTokenizer as _};
@@ -11,8 +11,9 @@ use tokenizers::{NormalizedString, Normalizer, OffsetReferential, OffsetType, Pr
 use super::Runtime;
 use crate::error::{Error, Result};
 use crate::format::gguf::pre_names;
-use crate::known::llama_cpp::{CASE_CLASSES, ignores_merges};
-use crate::known::pre_tokenizers::{PreTokenizer, Shape};
+use crate::format::tokenizer_json::write_normalizer;
+use crate::known::llama_cpp::{CASE_CLASSES, CASELESS_PRES, ignores_merges};
+use crate::known::pre_tokenizers::{BOS, PREFIXED_WORDS, PreTokenizer, Shape};
 use crate::tokenizer::bpe::priority;
 use crate::tokenizer::{Charsmap, Id, Index, Kind, Role, SPACE, Vocab, byte_alphabet, byte_token_name, longest_match};
 
@@ -45,6 +46,9 @@ impl Algorithm {
 
 pub(super) struct Ranked {
     pub(super) pre: PreTokenizer,
+    /// A `▁` goes before the start of the input, unless one is there.
+    pub(super) prefixes_start: bool,
+    normalizers: Vec<NormalizerWrapper>,
     patterns: Vec<SysRegex>,
     /// The text of each merge, under its rank.
     merges: Vocab,
@@ -52,18 +56,47 @@ pub(super) struct Ranked {
 }
 
 impl Ranked {
-    pub(super) fn new(merges: Vocab, pre: PreTokenizer) -> Result<Self> {
+    pub(super) fn new(merges: Vocab, pre: PreTokenizer, prefixes_start: bool) -> Result<Self> {
         let patterns = match pre.shape {
-            Shape::ByteLevel(steps) => pre_names::patterns(steps).unwrap_or_default(),
+            Shape::ByteLevel(steps) | Shape::Text(steps) => pre_names::patterns(steps).unwrap_or_default(),
             Shape::Pieces => vec![r"\n+".to_owned()],
             Shape::Words => return Err(Error::unsupported("llama.cpp's cut at whitespace is not modelled here", "")),
         };
         let compile = |pattern: String| {
-            let own = CASE_CLASSES.iter().fold(pattern, |pattern, (class, own)| pattern.replace(class, own));
+            let any_letter = CASELESS_PRES.contains(&pre.name).then_some(r"[\p{L}\p{M}]");
+            let own = CASE_CLASSES
+                .iter()
+                .fold(pattern, |pattern, (class, own)| pattern.replace(class, any_letter.unwrap_or(own)));
             SysRegex::new(&own).map_err(|error| Error::unsupported(error, ""))
         };
         let patterns = patterns.into_iter().map(compile).collect::<Result<_>>()?;
-        Ok(Self { pre, patterns, ranks: Index::new(&merges), merges })
+        let build = |step: &_| serde_json::from_value(write_normalizer(step)?).map_err(Error::damaged);
+        let normalizers = pre.normalizers().iter().map(build).collect::<Result<_>>()?;
+        Ok(Self { pre, prefixes_start, normalizers, patterns, ranks: Index::new(&merges), merges })
+    }
+
+    /// The words of the text between two special tokens, spelled as tokens are.
+    fn spelled_words(&self, text: &str, is_start: bool) -> Option<Vec<String>> {
+        let mut text = if self.pre.shape == Shape::Pieces { text.replace(' ', SPACE) } else { text.to_owned() };
+        if self.prefixes_start && is_start && !text.starts_with(SPACE) {
+            text.insert_str(0, SPACE);
+        }
+        for step in &self.normalizers {
+            let mut normalized = NormalizedString::from(text);
+            step.normalize(&mut normalized).ok()?;
+            text = normalized.get().to_owned();
+        }
+        let mut words = Vec::new();
+        for word in self.words(&text) {
+            if matches!(self.pre.shape, Shape::ByteLevel(_)) {
+                words.push(byte_alphabet::spell(word.as_bytes()));
+            } else if self.pre.has(PREFIXED_WORDS) && !word.starts_with('\n') {
+                words.extend(word.strip_prefix(SPACE).unwrap_or(word).split(SPACE).map(|rest| [SPACE, rest].concat()));
+            } else {
+                words.push(word.to_owned());
+            }
+        }
+        Some(words)
     }
 
     /// Each pattern isolates its matches in the parts that the one before left.
@@ -85,6 +118,7 @@ impl Ranked {
 }
 
 pub(super) struct Unigram {
+    composes: bool,
     charsmap: Option<Charsmap>,
     prefix: bool,
     merges_spaces: bool,
@@ -93,14 +127,16 @@ pub(super) struct Unigram {
 }
 
 impl Unigram {
-    pub(super) fn new(vocab: &Vocab, charsmap: Option<Charsmap>, [prefix, merges_spaces]: [bool; 2]) -> Self {
+    pub(super) fn new(vocab: &Vocab, charsmap: Option<Charsmap>, [composes, prefix, merges_spaces]: [bool; 3]) -> Self {
         let unknown_score = f64::from(vocab.lowest_scoring().map_or(0.0, |id| vocab.score(id)) - 10.0);
         let longest = vocab.ids().map(|id| vocab.text(id).len()).max().unwrap_or(0).min(LONGEST_MATCH);
-        Self { charsmap, prefix, merges_spaces, unknown_score, longest }
+        Self { composes, charsmap, prefix, merges_spaces, unknown_score, longest }
     }
 
     /// A text of nothing but spaces gets no prefix.
     fn normalize(&self, text: &str) -> String {
+        let composed = self.composes.then(|| NormalizedString::from(text).nfc().get().to_owned());
+        let text = composed.as_deref().unwrap_or(text);
         let text = self.charsmap.as_ref().map_or_else(|| text.to_owned(), |charsmap| charsmap.apply(text, &[]));
         if self.merges_spaces {
             return text.split(' ').filter(|word| !word.is_empty()).flat_map(|word| [SPACE, word]).collect();
@@ -137,10 +173,11 @@ impl Runtime {
         self.index.get(&self.vocab, text)
     }
 
-    pub(super) fn encode_plain(&self, text: &str, ids: &mut Vec<Id>) -> Option<()> {
+    /// `is_start` says that no special token comes before `text`.
+    pub(super) fn encode_plain(&self, text: &str, is_start: bool, ids: &mut Vec<Id>) -> Option<()> {
         match &self.algorithm {
             &Algorithm::Scored { prefix } => return self.by_scores(text, prefix, ids),
-            Algorithm::Ranked(ranked) => self.by_ranks(text, ranked, ids),
+            Algorithm::Ranked(ranked) => self.by_ranks(ranked.spelled_words(text, is_start)?, ranked, ids),
             Algorithm::Unigram(unigram) => self.by_best_path(text, unigram, ids)?,
             &Algorithm::WordPiece { lowercase, strip_accents } => {
                 for word in bert_words(text, lowercase, strip_accents)? {
@@ -170,13 +207,14 @@ impl Runtime {
         Some(())
     }
 
-    /// What has no token is dropped.
-    fn by_ranks(&self, text: &str, ranked: &Ranked, ids: &mut Vec<Id>) {
+    /// What has no token is dropped, or on plain text unknown.
+    fn by_ranks(&self, words: Vec<String>, ranked: &Ranked, ids: &mut Vec<Id>) {
         let (has_pieces, mut key) = (ranked.pre.shape == Shape::Pieces, String::new());
         let takes_whole = ignores_merges(ranked.pre);
-        for word in ranked.words(text) {
-            let word = if has_pieces { word.replace(' ', SPACE) } else { byte_alphabet::spell(word.as_bytes()) };
-            if let Some(id) = self.find(&word).filter(|_| takes_whole || word.starts_with('\n')) {
+        // Gemma 4's names, which are those that add BOS, and mmBERT's look a run of line feeds up whole.
+        let takes_line_feeds = has_pieces && ranked.pre.has(BOS | PREFIXED_WORDS);
+        for word in words {
+            if let Some(id) = self.find(&word).filter(|_| takes_whole || takes_line_feeds && word.starts_with('\n')) {
                 ids.push(id);
                 continue;
             }
@@ -189,6 +227,7 @@ impl Runtime {
                 let of_byte = |byte| if has_pieces { self.find(&byte_token_name(byte)) } else { self.find(&[byte]) };
                 match self.find(symbol) {
                     Some(id) => ids.push(id),
+                    None if matches!(ranked.pre.shape, Shape::Text(_)) => ids.extend(self.roles.get(Role::Unk)),
                     None => ids.extend(symbol.bytes().filter_map(of_byte)),
                 }
             }
@@ -245,6 +284,9 @@ fn bert_words(text: &str, lowercase: bool, strip_accents: bool) -> Option<Vec<St
         NormalizedString::from(c.to_string()).nfd().get().chars().next().unwrap_or(c)
     };
     let mut normalized = NormalizedString::from(text.chars().map(first_part).collect::<String>());
+    if strip_accents {
+        StripAccents.normalize(&mut normalized).ok()?;
+    }
     BertNormalizer::new(true, true, Some(false), lowercase).normalize(&mut normalized).ok()?;
     let mut words = PreTokenizedString::from(normalized.get());
     BertPreTokenizer.pre_tokenize(&mut words).ok()?;

@@ -3,6 +3,7 @@
 //! Nothing is repaired here. tests/python/test_llama_cpp.py holds it to the real program.
 
 mod algorithms;
+pub(crate) mod older;
 pub(crate) mod refusals;
 mod special;
 
@@ -12,12 +13,12 @@ use special::{Part, Specials};
 use crate::engine::template::Template;
 use crate::error::{Error, Result};
 use crate::format::gguf::{Header, names};
-use crate::known::llama_cpp::{STOP_TEXTS, as_run, ignores_merges, stops_by_name};
+use crate::known::llama_cpp::{STOP_TEXTS, STOP_TEXTS_UNDER, as_run, ignores_merges, stops_by_name};
 use crate::known::model_labels::{BERT, GEMMA4, GPT2, LLAMA, ModelLabel, RWKV, T5};
 use crate::known::pre_tokenizers::{BOS, PreTokenizer};
 use crate::limits;
 use crate::text::quoted;
-use crate::tokenizer::{Charsmap, Id, Index, Kind, Role, Roles, Vocab};
+use crate::tokenizer::{Charsmap, Id, Index, Kind, Prefix, Role, Roles, Vocab};
 
 /// The BOS and EOS of a `gpt2` file that has no keys for them. It is right for Falcon alone.
 const DEFAULT_BPE_ID: Id = 11;
@@ -70,11 +71,15 @@ impl Runtime {
         let index = Index::new(&vocab);
         let flag = |key, default| header.flag(key).map(|flag| flag.unwrap_or(default));
         let algorithm = match pre {
-            Some(pre) => Algorithm::Ranked(Ranked::new(header.texts(names::MERGES, limits::MERGES)?, pre)?),
+            Some(pre) => {
+                let prefixes_start =
+                    header.text(names::PREPEND_SCHEME)?.is_some_and(|name| name == Prefix::First.name());
+                Algorithm::Ranked(Ranked::new(header.texts(names::MERGES, limits::MERGES)?, pre, prefixes_start)?)
+            }
             None if label.is(&LLAMA) => Algorithm::Scored { prefix: flag(names::PREFIX, true)? },
             None if label.is(&T5) => {
                 let charsmap = header.blob(names::CHARSMAP)?.map_or(Ok(None), Charsmap::parse)?;
-                let flags = [flag(names::PREFIX, false)?, flag(names::EXTRA_SPACES, false)?];
+                let flags = [flag(names::NFC, false)?, flag(names::PREFIX, false)?, flag(names::EXTRA_SPACES, false)?];
                 Algorithm::Unigram(Unigram::new(&vocab, charsmap, flags))
             }
             None if label.is(&RWKV) => Algorithm::longest_match(&vocab),
@@ -118,7 +123,10 @@ impl Runtime {
 
     pub(crate) fn stops_by_name(&self, id: Id) -> bool {
         let text = self.vocab.str(id);
-        STOP_TEXTS.contains(&text) && stops_by_name(text, |other| self.index.get(&self.vocab, other).is_some())
+        let (pre, further) = STOP_TEXTS_UNDER;
+        let is_under = matches!(&self.algorithm, Algorithm::Ranked(ranked) if ranked.pre.name == pre);
+        is_under && further.contains(&text)
+            || STOP_TEXTS.contains(&text) && stops_by_name(text, |other| self.index.get(&self.vocab, other).is_some())
     }
 
     pub(crate) fn stops_by_key(&self, id: Id) -> bool {
@@ -133,10 +141,10 @@ impl Runtime {
     /// The ids of a text, with special tokens matched in it and none put around it. `None` if llama.cpp crashes.
     pub(crate) fn encode(&self, text: &str) -> Option<Vec<Id>> {
         let mut ids = Vec::new();
-        for part in self.specials.partition(text, &self.vocab, &self.index) {
+        for (at, part) in self.specials.partition(text, &self.vocab, &self.index).into_iter().enumerate() {
             match part {
                 Part::Special(id) => ids.push(id),
-                Part::Text(text) => self.encode_plain(text, &mut ids)?,
+                Part::Text(text) => self.encode_plain(text, at == 0, &mut ids)?,
             }
         }
         Some(ids)

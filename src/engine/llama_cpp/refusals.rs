@@ -3,12 +3,12 @@
 use super::special::stripping_name;
 use crate::error::Result;
 use crate::format::gguf::{Edit, Header, Item, Number, Type, Value, names};
-use crate::known::llama_cpp::{RELEASE, UNSTRIPPED, ignores_merges, is_recent};
+use crate::known::llama_cpp::UNSTRIPPED;
 use crate::known::model_labels::{GEMMA4, GPT2, LLAMA, T5};
-use crate::known::pre_tokenizers::{IDS_ARE_RANKS, PreTokenizer};
+use crate::known::pre_tokenizers::{IDS_ARE_RANKS, PREFIXED_WORDS, PreTokenizer};
 use crate::known::token_names::FILL_ROLES;
 use crate::text::{grouped, quoted};
-use crate::tokenizer::{Index, Kind, Role, Vocab};
+use crate::tokenizer::{Index, Kind, Prefix, Role, Vocab};
 
 pub(crate) struct Refusal {
     pub(crate) key: String,
@@ -38,6 +38,7 @@ pub(crate) fn of(header: &Header) -> Result<Vec<Refusal>> {
     }
     let pre = text(names::PRE).filter(|name| !name.is_empty() && label == GPT2.name);
     found.extend(pre.as_deref().and_then(refused_pre));
+    found.extend(text(names::PREPEND_SCHEME).and_then(|scheme| refused_scheme(&scheme, &label, pre.as_deref())));
     let may_lack_merges = pre.and_then(|name| PreTokenizer::named(&name)).is_some_and(|pre| pre.has(IDS_ARE_RANKS));
     if [GPT2.name, GEMMA4.name].contains(&&*label) && !header.has(names::MERGES) && !may_lack_merges {
         found.push(Refusal::new(names::MERGES, "it is missing".into()));
@@ -64,21 +65,26 @@ pub(crate) fn of(header: &Header) -> Result<Vec<Refusal>> {
     Ok(found)
 }
 
-/// A name of a later release counts only where an older name does the same. A name that is not known here is no
-/// refusal, because a later release may know it.
+/// A name that is not known here is no refusal, because a later release may know it.
 fn refused_pre(name: &str) -> Option<Refusal> {
-    let pre = PreTokenizer::named(name)?;
-    let same = |other: &PreTokenizer| other.shape == pre.shape && ignores_merges(*other) == ignores_merges(pre);
-    let (loading, why) = if pre.name != name {
-        (pre, "and letter case counts".to_owned())
-    } else if is_recent(pre) {
-        let older = PreTokenizer::all().filter(same).find(|&other| !is_recent(other))?;
-        (older, format!("a name that release {RELEASE} does not know, though a later one may"))
-    } else {
-        return None;
+    let pre = PreTokenizer::named(name).filter(|pre| pre.name != name)?;
+    let refusal = Refusal::new(names::PRE, format!("it is {}, and letter case counts", quoted(name)));
+    Some(Refusal { edit: Some(Edit::set(names::PRE, pre.name)), ..refusal })
+}
+
+fn refused_scheme(name: &str, label: &str, pre: Option<&str>) -> Option<Refusal> {
+    let (why, edit) = match Prefix::named(name) {
+        None => {
+            let meant = Prefix::named(&name.to_ascii_lowercase());
+            ("and must be always, first or never", meant.map(|meant| Edit::set(names::PREPEND_SCHEME, meant.name())))
+        }
+        Some(Prefix::Always) if [GPT2.name, GEMMA4.name].contains(&label) => {
+            let is_in_name = pre.and_then(PreTokenizer::named).is_some_and(|pre| pre.has(PREFIXED_WORDS));
+            ("which BPE by merges cannot have", is_in_name.then(|| Edit::remove(names::PREPEND_SCHEME)))
+        }
+        Some(_) => return None,
     };
-    let refusal = Refusal::new(names::PRE, format!("it is {}, {why}", quoted(name)));
-    Some(Refusal { edit: Some(Edit::set(names::PRE, loading.name)), ..refusal })
+    Some(Refusal { edit, ..Refusal::new(names::PREPEND_SCHEME, format!("it is {}, {why}", quoted(name))) })
 }
 
 fn wrong_type(key: &str, value: Value, expected: &str, item: Option<Item>) -> Refusal {
@@ -94,7 +100,7 @@ fn wrong_type(key: &str, value: Value, expected: &str, item: Option<Item>) -> Re
 fn scalars(header: &Header) -> Vec<Refusal> {
     let text = |key: &str| header.text(key).ok().flatten().map(|text| text.trim().to_ascii_lowercase());
     let mut found = Vec::new();
-    for key in [names::ARCHITECTURE, names::NAME, names::MODEL, names::PRE] {
+    for key in [names::ARCHITECTURE, names::NAME, names::MODEL, names::PRE, names::PREPEND_SCHEME] {
         let value = header.value(key).filter(|value| !matches!(value, Value::String(_)));
         found.extend(value.map(|value| wrong_type(key, value, "string", None)));
     }
@@ -106,6 +112,8 @@ fn scalars(header: &Header) -> Vec<Refusal> {
         names::EXTRA_SPACES,
         names::LOWERCASE,
         names::STRIP_ACCENTS,
+        names::NFC,
+        names::CLEAN_SPACES,
     ] {
         let value = header.value(key).filter(|value| !matches!(value, Value::Number(Number::Bool, _)));
         let flag = || header.flag(key).ok().flatten().or_else(|| text(key)?.parse().ok());
@@ -121,13 +129,10 @@ fn scalars(header: &Header) -> Vec<Refusal> {
     found
 }
 
-/// llama.cpp takes the bytes of scores and types for `f32` and `i32` without looking, or in later releases refuses.
 fn arrays(header: &Header, vocab: &Vocab, label: &str) -> Vec<Refusal> {
     use Number::{Float, Signed, Unsigned};
-    let is_scored = [LLAMA.name, T5.name].contains(&label);
-    let scores: &[Number] = if is_scored { &[Float(4)] } else { &[Float(4), Signed(4)] };
     let mut found = Vec::new();
-    for (key, allowed) in [(names::SCORES, scores), (names::TYPES, &[Signed(4), Unsigned(4)])] {
+    for (key, allowed) in [(names::SCORES, &[Float(4), Signed(4)][..]), (names::TYPES, &[Signed(4)])] {
         let Some(value) = header.value(key) else { continue };
         let count = if let Value::Array { item: Type::Number(_), count, .. } = value { count } else { 0 };
         // The tokens that a short array leaves out are ordinary ones that merge last.
@@ -145,6 +150,11 @@ fn arrays(header: &Header, vocab: &Vocab, label: &str) -> Vec<Refusal> {
             found
                 .push(Refusal { edit: Some(Edit { item: item(), ..Edit::remove(key) }), ..Refusal::new(key, message) });
         }
+    }
+    let is_ids = |value: &Value| matches!(value, Value::Array { item: Type::Number(Signed(4)), .. });
+    if let Some(value) = header.value(names::SUPPRESSED).filter(|value| !is_ids(value)) {
+        let ids = header.numbers(names::SUPPRESSED, vocab.len(), |id| u64::from(id as i32 as u32)).ok().flatten();
+        found.push(wrong_type(names::SUPPRESSED, value, "array of i32", ids.map(|ids| Item::Numbers(Signed(4), ids))));
     }
     let merges = header.value(names::MERGES).filter(|_| [GPT2.name, GEMMA4.name].contains(&label));
     if let Some(value) = merges.filter(|value| !matches!(value, Value::Array { item: Type::String, .. })) {

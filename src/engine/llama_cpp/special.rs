@@ -6,7 +6,9 @@ use foldhash::HashMap;
 
 use crate::error::Result;
 use crate::format::gguf::{Header, names};
-use crate::known::llama_cpp::{MASK_STRIPPING, SPECIAL_TEXTS, STOP_TEXTS, STRIPPING_NAMES, UNSTRIPPED, stops_by_name};
+use crate::known::llama_cpp::{
+    MASK_STRIPPING, SPECIAL_TEXTS, STOP_TEXTS, STOP_TEXTS_UNDER, STRIPPING_NAMES, UNSTRIPPED, stops_by_name,
+};
 use crate::tokenizer::{Id, Index, Kind, Vocab};
 
 pub(super) enum Part<'t> {
@@ -34,7 +36,9 @@ impl Specials {
         let find = |text: &str| index.get(vocab, text);
         let typed = [Kind::Control, Kind::UserDefined, Kind::Unknown].into_iter().flat_map(|kind| vocab.ids_of(kind));
         let stops = STOP_TEXTS.iter().copied().filter(|text| stops_by_name(text, |other| find(other).is_some()));
-        let named = stops.chain(SPECIAL_TEXTS.split_whitespace()).filter_map(find);
+        let (pre, further) = STOP_TEXTS_UNDER;
+        let further = header.text(names::PRE)?.is_some_and(|name| name == pre).then_some(further);
+        let named = stops.chain(further.into_iter().flatten()).chain(SPECIAL_TEXTS.split_whitespace()).filter_map(find);
 
         let labels = [header.text(names::PRE)?, header.text(names::ARCHITECTURE)?].map(Option::unwrap_or_default);
         let strips_mask = MASK_STRIPPING.iter().any(|part| labels.iter().any(|label| label.contains(part)));

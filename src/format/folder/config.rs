@@ -100,7 +100,7 @@ pub(super) fn write(
     if let Some(size) = config.get_mut("vocab_size") {
         *size = vocab.len().into();
     }
-    config.entry("clean_up_tokenization_spaces").or_insert(false.into());
+    config.entry("clean_up_tokenization_spaces").or_insert(reading.cleans_spaces.unwrap_or(false).into());
     config.entry("model_input_names").or_insert(match pipeline.model {
         Model::WordPiece => json!(["input_ids", "token_type_ids", "attention_mask"]),
         _ => json!(["input_ids", "attention_mask"]),

@@ -19,8 +19,10 @@ use super::vocab_files::{self, MERGES_TXT, VOCAB_JSON, VOCAB_TXT};
 use super::{Format, Plan, Reading, Writer};
 use crate::error::Result;
 use crate::finding::Finding;
+use crate::known::classes::NEEDING_CLASS;
 use crate::options::{Library, Options};
 use crate::text::without_bom;
+use crate::tokenizer::Normalizer;
 use generation_config::GENERATION_CONFIG;
 
 pub(super) static WRITER: Writer = Writer {
@@ -52,7 +54,16 @@ pub(crate) fn agrees(name: &str, content: &[u8], reading: &Reading) -> bool {
 
 fn plan<'a>(reading: &'a Reading, options: &Options, findings: &mut Vec<Finding>) -> Result<Plan<'a>> {
     let pipeline = &reading.pipeline;
-    let document = Document::for_output(reading, options, findings)?;
+    let mut document = Document::for_output(reading, options, findings)?;
+    let (class, vocabularies) = NEEDING_CLASS;
+    let needs_class = reading.provenance.recognised.is_some_and(|name| vocabularies.contains(&name))
+        && pipeline.normalizer == [Normalizer::EscapeSpaces]
+        && pipeline.splitter.is_empty();
+    if needs_class {
+        document.merge_space_runs();
+    }
+    let tokenizer_class = options.tokenizer_class.clone().or(needs_class.then(|| class.to_owned()));
+    let options = &Options { tokenizer_class, ..options.clone() };
     let mut companions = vocab_files::exact_files(pipeline, &document.model);
     // A tokenizer.model goes in only if its pieces are exact. The config has the added tokens.
     let exact_model = || {

@@ -14,6 +14,11 @@ pub(crate) struct StoredConfigs {
 }
 
 impl StoredConfigs {
+    /// Whether decoding removes the space before punctuation, if the config says so.
+    pub(crate) fn cleans_spaces(&self) -> Option<bool> {
+        self.tokenizer.as_ref()?.get("clean_up_tokenization_spaces")?.as_bool()
+    }
+
     /// The settings for a vocabulary that has only the tokens `old_ids`. The writer renews those that are not changed here.
     pub(crate) fn renumbered(&self, old_ids: &[Id]) -> Self {
         let mut new = self.clone();

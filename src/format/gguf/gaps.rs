@@ -1,8 +1,11 @@
 //! What llama.cpp does otherwise than a pipeline, whatever the keys say.
 
-use super::target::Target;
-use crate::known::llama_cpp::{CASE_CLASSES, RELEASE, UNSTRIPPED, as_run, ignores_merges, is_recent};
+use super::target::{Target, rules_beside_nfc};
+use crate::known::llama_cpp::{
+    CASE_CLASSES, CASELESS_PRES, MASK_STRIPPING, OLDER_RELEASE, UNSTRIPPED, as_run, ignores_merges, is_recent,
+};
 use crate::known::model_labels::{BERT, GPT2, LLAMA, T5};
+use crate::known::pre_tokenizers::PREFIXED_WORDS;
 use crate::text::quoted;
 use crate::tokenizer::bpe::unreached_tokens;
 use crate::tokenizer::{AddedToken, Normalizer, Splitter};
@@ -22,7 +25,9 @@ impl Target<'_> {
         let mut gaps = Vec::new();
         let mut gap = |applies: bool, text: &str| gaps.extend(applies.then(|| text.to_owned()));
         if let Some(rules) = &self.rules {
-            if pipeline.piece_rules().is_none() {
+            let is_modelled = self.pre.is_some_and(|pre| pre.has(PREFIXED_WORDS))
+                || self.label.is(&T5) && rules_beside_nfc(pipeline).is_some();
+            if pipeline.piece_rules().is_none() && !is_modelled {
                 gap(true, &format!("has nothing for {}", pipeline.describe_piece_obstacles()));
             }
             let is_unigram = self.label.is(&T5);
@@ -36,7 +41,7 @@ impl Target<'_> {
             gap(is_unigram && pipeline.has_byte_fallback(), "has no byte fallback with a unigram model");
             gap(self.label.is(&LLAMA) && !pipeline.has_byte_fallback(), "crashes on a character that has no token");
             gap(
-                pipeline.has_metaspace_prefix(),
+                self.pre.is_none() && pipeline.has_metaspace_prefix(),
                 "puts a space before a text that starts with one or follows a special token, unlike Metaspace",
             );
             gap(
@@ -44,37 +49,48 @@ impl Target<'_> {
                 "puts a space after a user-defined piece, unlike SentencePiece",
             );
         } else {
+            let by_name = self.pre.map(|pre| pre.normalizers()).unwrap_or_default();
             let is_done = |step: &&Normalizer| {
-                self.label.is(&BERT)
-                    && matches!(step, Normalizer::Bert(_) | Normalizer::Lowercase | Normalizer::StripAccents)
+                by_name.contains(step)
+                    || self.label.is(&BERT)
+                        && matches!(step, Normalizer::Bert(_) | Normalizer::Lowercase | Normalizer::StripAccents)
             };
             for step in pipeline.normalizer.iter().filter(|step| !is_done(step)).take(4) {
                 gap(true, &format!("does not apply the normalizer {}", quoted(step.name())));
             }
         }
         if self.label.is(&BERT) {
-            gap(true, "has its own way with Hangul, combining marks and words of over 100 characters");
+            gap(true, "has its own way with Hangul, some combining marks and words of over 100 characters");
             gap(pipeline.splitter != [Splitter::Bert], "cuts words only as BERT does");
             gap(
                 !pipeline.lowercases() || !pipeline.strips_accents(),
-                &format!("lowercases and strips accents whatever the keys say, up to its release {RELEASE} at least"),
+                &format!("lowercases and strips accents whatever the keys say, in its release {OLDER_RELEASE}"),
             );
         }
         if let Some(pre) = self.pre.filter(|_| self.label.is(&GPT2)) {
             let tells_case =
                 |step: &Splitter| matches!(step, Splitter::Pattern(text) if text.contains(&CASE_CLASSES[0].0[..13]));
             gap(pipeline.has_prefix_space(), "puts no space before a text with byte-level BPE");
+            let is_caseless = CASELESS_PRES.contains(&pre.name);
+            gap(is_caseless, "does not cut words where their case changes");
+            gap(!is_caseless && pre.steps().iter().any(tells_case), "tells upper from lower case only in ASCII");
             gap(
-                pre.steps().iter().any(tells_case),
-                "tells upper from lower case only in ASCII, and cuts at combining marks",
+                as_run(pre).name == pre.name && as_run(pre).shape != pre.shape,
+                "cuts between a carriage return and a line feed",
             );
             gap(
                 as_run(pre).name != pre.name,
                 &format!("cuts by the pattern of {} under the name {}", as_run(pre).name, pre.name),
             );
-            gap(is_recent(pre), &format!("knows the pre-tokenizer {} only after its release {RELEASE}", pre.name));
+            gap(
+                is_recent(pre),
+                &format!("knows the pre-tokenizer {} only after its release {OLDER_RELEASE}", pre.name),
+            );
         }
-        let has_flags = pipeline.added.iter().any(|added| added.lstrip || added.rstrip || added.single_word);
+        let strips_mask = self.pre.is_some_and(|pre| MASK_STRIPPING.contains(&pre.name));
+        let strips_left =
+            |added: &AddedToken| added.lstrip && !(strips_mask && pipeline.vocab.has_at(added.id, "<mask>"));
+        let has_flags = pipeline.added.iter().any(|added| strips_left(added) || added.rstrip || added.single_word);
         gap(has_flags && !self.strips_as_phi3(), "has no key for lstrip, rstrip or single_word");
         gaps
     }

@@ -163,7 +163,7 @@ impl Header {
     }
 
     /// How many items an array has. Anything else has none.
-    pub(super) fn array_len(&self, key: &str) -> usize {
+    pub(crate) fn array_len(&self, key: &str) -> usize {
         let count = |value| if let Value::Array { count, .. } = value { Some(count) } else { None };
         self.get(key, "an array", count).ok().flatten().unwrap_or(0)
     }

@@ -9,16 +9,19 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::evidence::Evidence;
 use crate::finding::{Code, Finding};
 use crate::format::{Detail, Embedded, Labels, MergeTexts, Origin, Reading, Stated, StatedGeneration};
+use crate::known::llama_cpp::is_unknown_key;
 use crate::known::token_names::FILL_ROLES;
 use crate::known::vocabularies::Converter;
-use crate::text::{counted, grouped};
-use crate::tokenizer::{Alphabet, Charsmap, ChatTemplate, Id, Kind, Model, Pipeline, Role, Vocab};
+use crate::text::{counted, grouped, quoted};
+use crate::tokenizer::{Alphabet, Charsmap, ChatTemplate, Id, Kind, Model, Pipeline, Prefix, Role, Vocab};
 use crate::{limits, parallel};
 
 const ROLES: [Role; 9] =
     [Role::Unk, Role::Bos, Role::Eos, Role::Pad, Role::Sep, Role::Cls, Role::Mask, Role::Eot, Role::Eom];
 
 const MOST_STOPS: usize = 1024;
+/// How many unknown keys get a warning each.
+const MOST_UNKNOWN_KEYS: usize = 20;
 
 /// The original tokenizer.json, if the file holds it.
 pub(super) fn embedded(header: &Header) -> Result<Option<Embedded>> {
@@ -55,10 +58,32 @@ pub(super) fn stated(header: Header) -> Result<Stated> {
     pipeline.chat_templates = chat_templates(&header)?;
     let context_length = header.number(&format!("{}{}", labels.architecture, names::CONTEXT_LENGTH)).ok().flatten();
     pipeline.max_length = context_length.and_then(|length| length.whole()).filter(|&length| length > 0);
+    warn_of_unknown_keys(&header, &mut findings);
     let mut reading = Reading::new(pipeline, &super::READER, findings);
     reading.generation = generation(&header);
+    reading.cleans_spaces = header.flag(names::CLEAN_SPACES).ok().flatten();
     reading.origin = Origin::Gguf(header.into());
     Ok(Stated { reading, detail: Detail::Labels(Box::new(labels)) })
+}
+
+/// A later llama.cpp may have such a key for a step that the output then lacks.
+fn warn_of_unknown_keys(header: &Header, findings: &mut Vec<Finding>) {
+    let mut unknown: Vec<&str> = header.names().filter(|key| is_unknown_key(key)).collect();
+    unknown.sort_unstable();
+    for key in unknown.into_iter().take(MOST_UNKNOWN_KEYS) {
+        let message = format!("the key {} is not known and is passed over, though it may change ids", quoted(key));
+        findings.push(Finding::warning(Code::KeyUnknown, message).with_key(key));
+    }
+}
+
+fn prepend_scheme(header: &Header, findings: &mut Vec<Finding>) -> Result<Option<Prefix>> {
+    let Some(name) = header.text(names::PREPEND_SCHEME)? else { return Ok(None) };
+    let scheme = Prefix::named(&name.to_ascii_lowercase());
+    if scheme.is_none() {
+        let message = format!("{} is {}, which is not known and is passed over", names::PREPEND_SCHEME, quoted(name));
+        findings.push(Finding::warning(Code::KeyUnknown, message).with_key(names::PREPEND_SCHEME));
+    }
+    Ok(scheme)
 }
 
 /// These keys decide no id, so one of a wrong type is passed over.
@@ -97,6 +122,8 @@ fn labels(
         add_space_prefix: header.flag(names::PREFIX)?,
         remove_extra_whitespaces: header.flag(names::EXTRA_SPACES)?,
         charsmap: charsmap(header, findings)?,
+        nfc: header.flag(names::NFC)?,
+        prepend_scheme: prepend_scheme(header, findings)?,
         lowercase: header.flag(names::LOWERCASE)?,
         strip_accents: header.flag(names::STRIP_ACCENTS)?,
         merges,

@@ -13,6 +13,10 @@ pub(crate) const SPLIT: &str = "split.";
 /// These follow the name of the architecture.
 pub(crate) const CONTEXT_LENGTH: &str = ".context_length";
 pub(crate) const VOCAB_SIZE: &str = ".vocab_size";
+/// The token count of a model whose embedding has more rows by design.
+pub(crate) const UNPADDED_SIZE: &str = ".vocab_size_unpadded";
+/// The texts of the tokens that a model chooses among.
+pub(crate) const DECISION_LABELS: &str = ".decision.labels";
 
 /// How each key of the tokenizer starts.
 pub(crate) const TOKENIZER: &str = "tokenizer.";
@@ -30,6 +34,10 @@ pub(crate) const EXTRA_SPACES: &str = "tokenizer.ggml.remove_extra_whitespaces";
 pub(crate) const CHARSMAP: &str = "tokenizer.ggml.precompiled_charsmap";
 pub(crate) const LOWERCASE: &str = "tokenizer.ggml.normalizer.lowercase";
 pub(crate) const STRIP_ACCENTS: &str = "tokenizer.ggml.normalizer.strip_accents";
+pub(crate) const NFC: &str = "tokenizer.ggml.normalizer.nfc";
+pub(crate) const PREPEND_SCHEME: &str = "tokenizer.ggml.metaspace.prepend_scheme";
+pub(crate) const CLEAN_SPACES: &str = "tokenizer.ggml.clean_spaces";
+pub(crate) const SUPPRESSED: &str = "tokenizer.ggml.suppress_tokens";
 pub(crate) const EMBEDDED_JSON: &str = "tokenizer.huggingface.json";
 pub(crate) const EMBEDDED_RWKV: &str = "tokenizer.rwkv.world";
 /// Only Ollama writes these three.

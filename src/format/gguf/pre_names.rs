@@ -3,7 +3,7 @@
 use crate::known::layouts;
 use crate::known::llama_cpp::{USUAL_PRES, ignores_merges, is_recent};
 use crate::known::pre_tokenizers::{NFC, PreTokenizer};
-use crate::tokenizer::{GPT2_PATTERN, Pipeline, Splitter};
+use crate::tokenizer::{GPT2_PATTERN, Pipeline, Splitter, with_characters};
 
 /// The best name for the steps of a byte-level pipeline. Among equals the first of `hints` wins.
 pub(crate) fn matching(pipeline: &Pipeline, hints: &[&str]) -> Option<PreTokenizer> {
@@ -25,7 +25,17 @@ pub(crate) fn best_of(
         let skips_otherwise = ignores_merges(pre) != pipeline.model.ignores_merges();
         // llama.cpp normalizes nothing, but the name tells our own reader to.
         let composes_otherwise = pre.has(NFC) != pipeline.composes_unicode();
-        (is_recent(pre), skips_otherwise, place_in(&hints), composes_otherwise, place_in(USUAL_PRES))
+        let changes_otherwise = !pre.normalizers().iter().all(|step| pipeline.normalizer.contains(step));
+        let changes_alike = !changes_otherwise && !pre.normalizers().is_empty();
+        (
+            changes_otherwise,
+            !changes_alike,
+            is_recent(pre),
+            skips_otherwise,
+            place_in(&hints),
+            composes_otherwise,
+            place_in(USUAL_PRES),
+        )
     })
 }
 
@@ -35,6 +45,8 @@ pub(crate) fn patterns(steps: &[Splitter]) -> Option<Vec<String>> {
     for step in steps {
         patterns.push(match step {
             Splitter::Pattern(pattern) => unescaped(pattern),
+            // Once bytes are spelled, no digit beyond ASCII is left.
+            Splitter::Digits if patterns.last().is_some_and(|last| last == GPT2_PATTERN) => "[0-9]".into(),
             Splitter::Digits => r"\p{N}".into(),
             Splitter::Punctuation => r"[\p{P}\$\+<=>\^~\|`]+".into(),
             Splitter::ByteLevel { gpt2_pattern: true, .. } => GPT2_PATTERN.into(),
@@ -58,14 +70,11 @@ pub(crate) fn patterns(steps: &[Splitter]) -> Option<Vec<String>> {
     Some(patterns)
 }
 
-/// `pattern` with the characters themselves in the place of `\r`, `\n` and `\x{…}`.
+/// `pattern` with the characters themselves in the place of `\r`, `\n`, `\x{…}` and the joiners' `\u…`.
 fn unescaped(pattern: &str) -> String {
-    let mut parts = pattern.split(r"\x{");
-    let first = parts.next().unwrap_or_default().to_owned();
-    let character = |part: &str| {
-        let (digits, rest) = part.split_once('}')?;
-        Some(format!("{}{rest}", char::from_u32(u32::from_str_radix(digits, 16).ok()?)?))
-    };
-    let joined = parts.fold(first, |text, part| text + &character(part).unwrap_or_else(|| format!(r"\x{{{part}")));
-    joined.replace(r"\r", "\r").replace(r"\n", "\n")
+    with_characters(pattern)
+        .replace(r"\r", "\r")
+        .replace(r"\n", "\n")
+        .replace(r"\u200C", "\u{200c}")
+        .replace(r"\u200D", "\u{200d}")
 }

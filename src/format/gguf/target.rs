@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::format::mistaken;
 use crate::known::llama_cpp;
 use crate::known::model_labels::{BERT, GEMMA4, GPT2, LLAMA, ModelLabel, RWKV, T5};
-use crate::known::pre_tokenizers::{PreTokenizer, Shape};
+use crate::known::pre_tokenizers::{BOS, PREFIXED_WORDS, PreTokenizer, Shape};
 use crate::tokenizer::bpe::Tracer;
 use crate::tokenizer::{
     ChatTemplate, Family, Id, Index, Kind, Model, Normalizer, PieceRules, Pipeline, Prefix, Role, SPACE, Splitter,
@@ -26,7 +26,16 @@ impl<'a> Target<'a> {
     pub(crate) fn new(pipeline: &'a Pipeline, hints: &[&str]) -> Result<Self> {
         let rules = pipeline.has_pieces().then(|| pipeline.piece_rules().unwrap_or_else(|| nearest_rules(pipeline)));
         let has_prefix = rules.as_ref().is_some_and(|rules| rules.add_dummy_prefix);
-        let by_rank = hints.iter().filter_map(|name| PreTokenizer::named(name)).find(|pre| pre.shape == Shape::Pieces);
+        let hinted =
+            || hints.iter().filter_map(|name| PreTokenizer::named(name)).filter(|pre| pre.shape == Shape::Pieces);
+        let by_rank = hinted().find(|pre| !pre.has(PREFIXED_WORDS));
+        // A tokenizer that BPE by scores can run keeps that label, which every release loads.
+        let prefixes_words = pipeline.metaspace() == Some((Prefix::Always, true))
+            && (hinted().next().is_some() || pipeline.piece_rules().is_none());
+        let prefixes_start = pipeline.metaspace() == Some((Prefix::First, false));
+        let on_text = PreTokenizer::all().find(
+            |pre| matches!(pre.shape, Shape::Text(steps) if steps == pipeline.splitter && !pipeline.has_pieces()),
+        );
         let refuse = |what: &str| {
             Error::unsupported(format!("{what}, which llama.cpp cannot run"), "use -o tokenizer.json (--to json)")
         };
@@ -38,9 +47,13 @@ impl<'a> Target<'a> {
             (Model::ListedBpe(merges), _) if merges.has_affixes() => {
                 return Err(refuse("its tokens mark a word's start or end"));
             }
+            (Model::ListedBpe(_), _) if on_text.is_some() => (&GPT2, on_text),
             _ if rules.is_none() => return Err(refuse("it is neither byte-level nor spells spaces as ▁")),
-            (Model::ListedBpe(_), _) if by_rank.is_some() && !has_prefix => match by_rank {
-                Some(pre) if !llama_cpp::is_recent(pre) && pre.name != GEMMA4.name => (&GPT2, by_rank),
+            (Model::ListedBpe(_), _) if prefixes_words => {
+                (&GPT2, PreTokenizer::all().find(|pre| pre.has(PREFIXED_WORDS)))
+            }
+            (Model::ListedBpe(_), _) if by_rank.is_some() && (!has_prefix || prefixes_start) => match by_rank {
+                Some(pre) if !pre.has(BOS) => (&GPT2, by_rank),
                 _ => (&GEMMA4, PreTokenizer::named(GEMMA4.name)),
             },
             (Model::ScoredBpe | Model::ListedBpe(_), _) => (&LLAMA, None),
@@ -102,7 +115,7 @@ impl<'a> Target<'a> {
                     vocab.set_text(id, marked.map_or_else(|| format!("{SPACE}{text}"), str::to_owned).as_bytes());
                 }
                 // llama.cpp looks for these in the text as it was given, where a space is a space.
-                Kind::UserDefined if self.is_scored() && text.contains(SPACE) => {
+                Kind::UserDefined if (self.is_scored() || pipeline.metaspace().is_some()) && text.contains(SPACE) => {
                     let is_literal = pipeline.added(id).is_some_and(|added| !added.normalized);
                     if !is_literal || text.split(SPACE).all(str::is_empty) {
                         index.rename(&mut vocab, id, text.replace(SPACE, " ").as_bytes());
@@ -159,16 +172,28 @@ impl<'a> Target<'a> {
             keys.push(Edit::set(names::LOWERCASE, pipeline.lowercases()));
             keys.push(Edit::set(names::STRIP_ACCENTS, pipeline.strips_accents()));
         }
+        let nfc = pipeline.composes_unicode().then_some(Item::from(true));
+        keys.push(Edit { item: nfc, ..Edit::remove(names::NFC) });
+        // Of the other schemes, `never` is the default and `always` does not load with merges.
+        let is_first = matches!(pipeline.metaspace(), Some((Prefix::First, _)));
+        keys.push(Edit { item: is_first.then(|| Prefix::First.name().into()), ..Edit::remove(names::PREPEND_SCHEME) });
         keys.extend(pipeline.roles.get(Role::Unk).map(|id| Edit::set(&names::role(Role::Unk), id)));
         keys
     }
 }
 
-/// The one rule that can be told of steps that SentencePiece cannot take.
+/// The rules of a pipeline that SentencePiece could run but for its NFC, which has a key of its own.
+pub(super) fn rules_beside_nfc(pipeline: &Pipeline) -> Option<PieceRules> {
+    let mut rest = pipeline.composes_unicode().then(|| pipeline.clone())?;
+    rest.normalizer.retain(|step| *step != Normalizer::Nfc);
+    rest.piece_rules()
+}
+
+/// What can be told of steps that SentencePiece cannot take.
 fn nearest_rules(pipeline: &Pipeline) -> PieceRules {
     let prefixes = |step: &Splitter| matches!(step, Splitter::Metaspace { prefix, .. } if *prefix != Prefix::Never);
     let add_dummy_prefix = pipeline.normalizer.contains(&Normalizer::Prepend) || pipeline.splitter.iter().any(prefixes);
-    PieceRules { add_dummy_prefix, ..PieceRules::default() }
+    rules_beside_nfc(pipeline).unwrap_or(PieceRules { add_dummy_prefix, ..PieceRules::default() })
 }
 
 /// A special token that llama.cpp stops on by its name, for a tokenizer that names no EOS.

@@ -95,6 +95,8 @@ impl File<'_> {
         let add_sep = matches!(pipeline.wrapping.pair, Pair::Separated | Pair::Segments);
         let flags = [(names::ADD_BOS, bos.is_some()), (names::ADD_EOS, eos.is_some()), (names::ADD_SEP, add_sep)];
         keys.extend(flags.map(|(key, flag)| Edit::set(key, flag)));
+        let cleans_spaces = self.reading.cleans_spaces.or_else(|| self.reading.configs.cleans_spaces());
+        keys.extend(cleans_spaces.map(|flag| Edit::set(names::CLEAN_SPACES, flag)));
         keys
     }
 }

@@ -9,6 +9,7 @@ use super::proto::model_proto::SentencePiece;
 use super::specs::{self};
 use super::{approximate, tag};
 use crate::error::{Error, Result};
+use crate::evidence::{Evidence, Setting};
 use crate::finding::{Code, Finding};
 use crate::format::chunks::Chunks;
 use crate::format::{Content, Origin, Reading, mistaken};
@@ -68,7 +69,12 @@ impl<'a> ModelFile<'a> {
                 });
             }
         }
-        findings.extend(pipeline.piece_differences());
+        // A GGUF with scores was made from a tokenizer.model, and this is that file, whatever its tokenizer.json does.
+        let is_original = matches!(pipeline.model, Model::ScoredBpe)
+            && reading.origin.gguf().is_some()
+            && reading.provenance.evidence.get(Setting::Legacy) == Some(Evidence::Stated);
+        findings
+            .extend(pipeline.piece_differences().into_iter().filter(|it| !(is_original && it.is(Code::LeadingSpace))));
         if !vocab.fits_pieces {
             let mut index = flaws::retire(vocab.to_mut(), true, findings);
             flaws::escape_spaces(vocab.to_mut(), &mut index, findings);

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::steps::{inexpressible, replace, write_normalizer, write_splitter};
-use super::{longest_match, user_defined};
+use super::{digits, longest_match, user_defined};
 use crate::error::Result;
 use crate::format::mistaken;
 use crate::tokenizer::{
@@ -31,8 +31,9 @@ pub(super) fn stages(pipeline: &Pipeline, stages: &mut Map<String, Value>) -> Re
         splitter.push(Splitter::Pattern(user_defined::WHOLE_NAMES.into()));
     }
     if matches!(pipeline.model, Model::LongestMatch) {
-        splitter.push(longest_match::splitter(&pipeline.vocab)?);
+        (normalizer, splitter) = (vec![longest_match::normalizer()], vec![longest_match::splitter(&pipeline.vocab)?]);
     }
+    digits::cut_before_bytes(pipeline, &mut splitter);
     let ignore_merges = if rules.is_some() { has_user_defined } else { pipeline.model.ignores_merges() };
     let model = model(pipeline, ignore_merges)?;
 
@@ -46,7 +47,7 @@ pub(super) fn stages(pipeline: &Pipeline, stages: &mut Map<String, Value>) -> Re
     Ok(model)
 }
 
-fn sequence(field: &str, mut steps: Vec<Value>) -> Value {
+pub(super) fn sequence(field: &str, mut steps: Vec<Value>) -> Value {
     if steps.len() > 1 { json!({"type": "Sequence", field: steps}) } else { steps.pop().into() }
 }
 
@@ -64,7 +65,9 @@ fn model(pipeline: &Pipeline, ignore_merges: bool) -> Result<Map<String, Value>>
     let unknown_id = pipeline.roles.get(Role::Unk);
     // Every byte has a token or is dropped, so byte-level BPE has no use for the unknown one.
     let unknown = unknown_id.filter(|_| !pipeline.is_byte_level()).map(|id| pipeline.vocab.str(id));
-    let byte_fallback = pipeline.has_byte_fallback();
+    // Unlike SentencePiece, tokenizers does not need all 256 byte tokens.
+    let byte_fallback =
+        pipeline.has_byte_fallback() || pipeline.unknowns.byte_fallback && pipeline.model.merges().is_some();
     let model = match &pipeline.model {
         Model::ScoredBpe | Model::ListedBpe(_) | Model::Character => json!({
             "type": "BPE", "dropout": null, "unk_token": unknown, "continuing_subword_prefix": null, "end_of_word_suffix": null,
@@ -97,6 +100,10 @@ fn decoders(pipeline: &Pipeline, splits_words: bool, has_prefix: bool) -> Result
         }
         Alphabet::Text if pipeline.model.is_wordpiece() => {
             vec![json!({"type": "WordPiece", "prefix": "##", "cleanup": true})]
+        }
+        // Patterns keep the spaces as tokens, so none is put between tokens.
+        Alphabet::Text if matches!(pipeline.splitter[..], [Splitter::Pattern(_), .., Splitter::Pattern(_)]) => {
+            vec![json!({"type": "Fuse"})]
         }
         Alphabet::Text => Vec::new(),
     })

@@ -5,13 +5,20 @@
 
 use super::user_defined;
 use crate::error::{Error, Result};
-use crate::tokenizer::{Kind, Model, Pipeline, Role, Splitter, Vocab, byte_alphabet};
+use crate::tokenizer::{Kind, Model, Normalizer, Opaque, Pipeline, Role, Splitter, Vocab, byte_alphabet};
 
 /// `WordLevel` must name an unknown token. None is ever needed, and no token has a space.
 pub(super) const NO_UNKNOWN: &str = "<no token>";
 
 /// fancy-regex, which some builds of tokenizers use, refuses 64 nested groups.
 const MOST_NESTED: usize = 30;
+
+const BYTES: Splitter = Splitter::ByteLevel { prefix_space: false, gpt2_pattern: false };
+
+/// The step that spells the bytes. tokenizers 1.0 takes the pre-tokenizer of that name only with BPE.
+pub(super) fn normalizer() -> Normalizer {
+    Normalizer::Opaque(Opaque { name: "ByteLevel".into(), definition: r#"{"type":"ByteLevel"}"#.into() })
+}
 
 /// The step that cuts a text, once it is spelled in the byte alphabet, into the longest tokens.
 pub(super) fn splitter(vocab: &Vocab) -> Result<Splitter> {
@@ -47,10 +54,10 @@ fn push_alternatives(pattern: &mut String, texts: &[&str], matched: usize, depth
 /// Takes a pipeline that was read from such a file for what it is. Its pattern follows from its
 /// tokens, so it is composed anew each time, also after pruning.
 pub(super) fn recognise(pipeline: &mut Pipeline) {
-    let (Model::Word, [Splitter::ByteLevel { prefix_space: false, gpt2_pattern: false }, read]) =
-        (&pipeline.model, &pipeline.splitter[..])
-    else {
-        return;
+    let read = match (&pipeline.model, &pipeline.normalizer[..], &pipeline.splitter[..]) {
+        (Model::Word, [step], [read]) if *step == normalizer() => read,
+        (Model::Word, [], [step, read]) if *step == BYTES => read,
+        _ => return,
     };
     // RWKV's first id ends a text and is never matched, so the file lists it as no added token.
     let mut vocab = pipeline.vocab.clone();
@@ -67,6 +74,6 @@ pub(super) fn recognise(pipeline: &mut Pipeline) {
             pipeline.roles.set(role, pipeline.roles.get(role).or((vocab.kind(0) == Kind::Control).then_some(0)));
         }
         (pipeline.vocab, pipeline.model) = (vocab, Model::LongestMatch);
-        pipeline.splitter.pop();
+        (pipeline.normalizer, pipeline.splitter) = (Vec::new(), vec![BYTES]);
     }
 }

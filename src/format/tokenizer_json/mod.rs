@@ -1,6 +1,8 @@
 //! Hugging Face's `tokenizer.json`.
 
 mod compose;
+mod digits;
+mod format_2;
 mod gaps;
 mod longest_match;
 mod model;
@@ -12,6 +14,7 @@ mod tokens;
 mod user_defined;
 mod write;
 
+pub(crate) use steps::write_normalizer;
 pub(crate) use stored::StoredJson;
 pub(crate) use tokens::{AddedEntry, read_vocab};
 pub(crate) use write::Document;

@@ -24,6 +24,9 @@ pub(super) struct ModelFields<'a> {
     pub(super) fuse_unk: Option<bool>,
     pub(super) byte_fallback: Option<bool>,
     pub(super) ignore_merges: Option<bool>,
+    /// Only format 2.0 has it.
+    #[serde(skip_serializing)]
+    pub(super) byte_level: Option<bool>,
     #[serde(borrow, skip_serializing)]
     pub(super) vocab: Option<&'a RawValue>,
     #[serde(skip_serializing)]

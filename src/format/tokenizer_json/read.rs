@@ -1,12 +1,14 @@
 //! Reads a tokenizer.json into a pipeline, and keeps its fields beside that.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use super::model::{ModelFields, settle_type, unknown};
 use super::tokens::{Tokens, is_list};
-use super::{StoredJson, longest_match, stages, steps, user_defined};
+use super::{StoredJson, format_2, longest_match, stages, steps, user_defined};
 use crate::error::{Error, Result};
 use crate::finding::{Code, Finding};
 use crate::format::{Detail, Origin, Reading, Stated};
@@ -17,12 +19,15 @@ use crate::tokenizer::{
 
 #[derive(Deserialize)]
 struct File<'a> {
+    version: Option<Value>,
     #[serde(borrow)]
     model: Option<ModelFields<'a>>,
     added_tokens: Option<&'a RawValue>,
     truncation: Option<&'a RawValue>,
     padding: Option<&'a RawValue>,
     normalizer: Option<&'a RawValue>,
+    piece_normalizer: Option<&'a RawValue>,
+    role_to_token: Option<BTreeMap<String, Value>>,
     pre_tokenizer: Option<&'a RawValue>,
     post_processor: Option<&'a RawValue>,
     decoder: Option<&'a RawValue>,
@@ -39,6 +44,11 @@ pub(super) fn read(text: &[u8]) -> Result<Stated> {
             "pass the model's tokenizer.json",
         ));
     };
+    let is_byte_level = model.byte_level == Some(true);
+    let is_respelled = format_2::applies(file.version.as_ref(), is_byte_level || file.piece_normalizer.is_some())?;
+    if is_respelled {
+        format_2::check_fields(text)?;
+    }
     let (mut stages, mut size) = (Map::new(), 0);
     for (name, raw) in [
         ("truncation", file.truncation),
@@ -47,7 +57,10 @@ pub(super) fn read(text: &[u8]) -> Result<Stated> {
         ("pre_tokenizer", file.pre_tokenizer),
         ("post_processor", file.post_processor),
         ("decoder", file.decoder),
-    ] {
+    ]
+    .into_iter()
+    .chain(is_respelled.then_some(("piece_normalizer", file.piece_normalizer)))
+    {
         let text = raw.map_or("null", RawValue::get);
         size += text.len();
         limits::SETTINGS_BYTES.check_so_far(size)?;
@@ -62,6 +75,9 @@ pub(super) fn read(text: &[u8]) -> Result<Stated> {
     let unknown = unknown(&mut model, &tokens, findings)?;
     let added = tokens.read_added(file.added_tokens, findings)?;
     tokens.report_gaps(findings);
+    if is_respelled {
+        format_2::respell(&mut stages, is_byte_level, &tokens)?;
+    }
     stages::mend(&mut stages, &tokens, findings)?;
     let mut merges = Merges {
         list: Vec::new(),
@@ -101,6 +117,7 @@ pub(super) fn read(text: &[u8]) -> Result<Stated> {
     pipeline.roles.set(Role::Bos, bos);
     pipeline.roles.set(Role::Eos, eos);
     pipeline.roles.set(Role::Pad, stages["padding"]["pad_id"].as_u64().map(|id| id as Id));
+    format_2::set_roles(&mut pipeline, &file.role_to_token.unwrap_or_default());
     pipeline.wrapping = Wrapping { add_bos: bos.is_some(), add_eos: eos.is_some(), ..Wrapping::default() };
 
     let fields = if let Ok(Value::Object(fields)) = serde_json::to_value(&model) { fields } else { Map::new() };
@@ -108,8 +125,9 @@ pub(super) fn read(text: &[u8]) -> Result<Stated> {
     let meaning = (pipeline.normalizer.clone(), pipeline.splitter.clone(), std::mem::discriminant(&pipeline.model));
     longest_match::recognise(&mut pipeline);
     let mut reading = Reading::new(pipeline, &super::READER, std::mem::take(findings));
-    reading.origin =
-        Origin::Json(StoredJson { stages, model, meaning, model_tokens, scores, merge_pairs, text: None }.into());
+    reading.origin = Origin::Json(
+        StoredJson { stages, model, meaning, model_tokens, scores, merge_pairs, is_respelled, text: None }.into(),
+    );
     Ok(Stated { reading, detail: Detail::Whole })
 }
 

@@ -22,7 +22,7 @@ pub(super) fn steps(stage: &Value) -> Vec<&Value> {
 }
 
 /// Lets `edit` change each step of a stage, or remove it by making it null.
-fn edit_steps(stage: &mut Value, edit: &mut dyn FnMut(&mut Value)) {
+pub(super) fn edit_steps(stage: &mut Value, edit: &mut dyn FnMut(&mut Value)) {
     if let Some(list) = LISTS.into_iter().find(|list| stage[list].is_array()) {
         let Value::Array(inner) = &mut stage[list] else { return };
         inner.iter_mut().for_each(|step| edit_steps(step, edit));

@@ -1,5 +1,7 @@
 //! The steps of a normalizer and a pre-tokenizer: from JSON to their types, and back.
 
+use std::borrow::Cow;
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
@@ -7,13 +9,11 @@ use serde_json::{Value, json};
 use super::{stages, user_defined};
 use crate::error::{Error, Result};
 use crate::format::mistaken;
-use crate::tokenizer::{Bert, Normalizer, Opaque, PieceVariant, Pipeline, Prefix, SPACE, Splitter};
+use crate::tokenizer::{Bert, Normalizer, Opaque, PieceVariant, Pipeline, Prefix, SPACE, Splitter, with_characters};
 
 /// The patterns that together do SentencePiece's `remove_extra_whitespaces`.
 const SPACE_RUNS: &str = " {2,}";
 const OUTER_SPACES: &str = r"\A |[ ▁]+\z";
-
-const PREFIXES: [(Prefix, &str); 3] = [(Prefix::Always, "always"), (Prefix::First, "first"), (Prefix::Never, "never")];
 
 fn opaque(step: &Value) -> Opaque {
     Opaque { name: step["type"].as_str().unwrap_or("untyped").to_owned(), definition: step.to_string() }
@@ -53,7 +53,7 @@ pub(super) fn read_splitter(step: &Value) -> Splitter {
         ("WhitespaceSplit", _) => Splitter::Whitespace,
         ("BertPreTokenizer", _) => Splitter::Bert,
         ("Metaspace", _) if step["replacement"] == SPACE => Splitter::Metaspace {
-            prefix: PREFIXES.iter().find(|row| step["prepend_scheme"] == row.1).map_or(Prefix::Always, |row| row.0),
+            prefix: step["prepend_scheme"].as_str().and_then(Prefix::named).unwrap_or(Prefix::Always),
             split: step["split"] != false,
         },
         ("ByteLevel", _) => Splitter::ByteLevel {
@@ -81,7 +81,7 @@ pub(super) fn inexpressible(part: &str) -> Error {
     Error::unsupported(format!("it uses {part}, which tokenizer.json cannot express"), "keep it as a tokenizer.model")
 }
 
-pub(super) fn write_normalizer(step: &Normalizer) -> Result<Value> {
+pub(crate) fn write_normalizer(step: &Normalizer) -> Result<Value> {
     Ok(match step {
         Normalizer::Charsmap(charsmap) if !charsmap.maps_characters() => {
             Err(inexpressible("a charsmap of partial characters"))?
@@ -114,6 +114,8 @@ pub(super) fn write_normalizer(step: &Normalizer) -> Result<Value> {
 /// `None` for a step that needs no writing.
 pub(super) fn write_splitter(step: &Splitter, pipeline: &Pipeline) -> Result<Option<Value>> {
     Ok(Some(match step {
+        // Only the table's own patterns are borrowed. onnxruntime-genai does not read their `\x{…}`.
+        Splitter::Pattern(Cow::Borrowed(pattern)) => isolate(&with_characters(pattern)),
         Splitter::Pattern(pattern) => isolate(pattern),
         Splitter::Digits => json!({"type": "Digits", "individual_digits": true}),
         Splitter::Punctuation => json!({"type": "Punctuation", "behavior": "Contiguous"}),
@@ -124,8 +126,7 @@ pub(super) fn write_splitter(step: &Splitter, pipeline: &Pipeline) -> Result<Opt
         Splitter::Whitespace | Splitter::Bert => json!({"type": step.name()}),
         Splitter::Words => return Ok(None),
         Splitter::Metaspace { prefix, split } => {
-            let scheme = PREFIXES.iter().find(|row| row.0 == *prefix).map(|row| row.1);
-            json!({"type": "Metaspace", "replacement": SPACE, "prepend_scheme": scheme, "split": split})
+            json!({"type": "Metaspace", "replacement": SPACE, "prepend_scheme": prefix.name(), "split": split})
         }
         Splitter::ByteLevel { prefix_space, gpt2_pattern } => {
             json!({"type": "ByteLevel", "add_prefix_space": prefix_space, "trim_offsets": true, "use_regex": gpt2_pattern})

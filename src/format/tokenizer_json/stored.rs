@@ -25,6 +25,8 @@ pub(crate) struct StoredJson {
     pub(super) scores: Vec<f64>,
     /// The merges were written as pairs, not as strings.
     pub(super) merge_pairs: bool,
+    /// The file was in format 2.0, and `stages` spell it in format 1.0.
+    pub(crate) is_respelled: bool,
     /// The whole text, for a file that is to come out byte for byte.
     pub(crate) text: Option<Bytes>,
 }

@@ -1,12 +1,13 @@
 //! Streams a tokenizer.json: in id order, one token a line, with no tree of the vocabulary.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::ops::Range;
 
 use serde_json::{Map, Value};
 
-use super::{StoredJson, compose, gaps};
+use super::{StoredJson, compose, digits, gaps};
 use crate::error::{Error, Result};
 use crate::finding::{Code, Finding};
 use crate::format::chunks::Chunks;
@@ -17,6 +18,9 @@ use crate::tokenizer::{Id, Index, Kind, Merge, Model, Pipeline, SPACE, TokenText
 
 /// tokenizers lets every entry of a unigram vocabulary match. This score keeps one from winning.
 const NEVER: f64 = -10_000.0;
+
+/// Gemma has 31. The merges of runs grow with the square of their number.
+const MOST_SPACE_RUNS: usize = 64;
 
 /// A tokenizer in the shape of a tokenizer.json, ready to be written.
 pub(crate) struct Document<'a> {
@@ -44,6 +48,7 @@ impl<'a> Document<'a> {
             None => Map::from_iter([("post_processor".to_owned(), compose::post_processor(pipeline))]),
         };
         let model = compose::stages(pipeline, &mut stages)?;
+        merges = digits::merges(pipeline).map_or(merges, Cow::Owned);
         let mut misread_text = None;
         if let Some(rules) = pipeline.piece_rules() {
             if matches!(pipeline.model, Model::ScoredBpe) {
@@ -76,6 +81,25 @@ impl<'a> Document<'a> {
         }
         findings.push(Finding::warning(Code::Approximate, cause));
         Ok(document)
+    }
+
+    /// Lists merges for the runs of spaces that are added tokens, as Gemma's own file does. tokenizers cuts those
+    /// out first and never uses the merges. onnxruntime-genai finds a run only by merging.
+    pub(crate) fn merge_space_runs(&mut self) {
+        let vocab = &self.pipeline.vocab;
+        let spaces = |id: Id| vocab.str(id).split(SPACE).all(str::is_empty).then(|| vocab.str(id).chars().count());
+        let added = self.pipeline.added.iter().filter(|added| added.normalized).map(|added| added.id);
+        let runs: BTreeMap<usize, Id> =
+            added.chain(vocab.find(SPACE)).filter_map(|id| Some((spaces(id)?, id))).collect();
+        if !runs.contains_key(&2) || self.merges.iter().any(|merge| merge.result == runs[&2]) {
+            return;
+        }
+        let runs = &runs;
+        let merges = runs.iter().take(MOST_SPACE_RUNS).flat_map(|(&whole, &result)| {
+            let halves = runs.range(..whole).rev();
+            halves.filter_map(move |(part, &left)| Some(Merge { left, right: *runs.get(&(whole - part))?, result }))
+        });
+        self.merges.to_mut().splice(..0, merges);
     }
 }
 

@@ -28,5 +28,7 @@ fn is_blob_folder(folder: &Path) -> bool {
     let Some(store) = folder.parent().filter(|_| folder.ends_with("blobs")) else { return false };
     let is_repository = |name: &str| ["models--", "datasets--", "spaces--"].iter().any(|kind| name.starts_with(kind));
     is_repository(&store.file_name().unwrap_or_default().to_string_lossy())
-        || names_in(store).iter().any(|name| name == "manifests" || name == "snapshots" || is_repository(name))
+        || names_in(store)
+            .iter()
+            .any(|name| crate::io::ollama::TREES.contains(&name.as_str()) || name == "snapshots" || is_repository(name))
 }

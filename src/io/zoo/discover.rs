@@ -148,7 +148,10 @@ impl Search {
         let context = Path::new(root.file_name().unwrap_or_default());
         let location = Location::Path(path.into());
         if let Some(manifest) = Manifest::at(path) {
-            self.manifest(&manifest, relative, context);
+            // A walk that starts inside the older tree would not come to the newer name.
+            if is_named || !manifest.is_superseded() || !manifest.has_store_in(root) {
+                self.manifest(&manifest, relative, context);
+            }
         } else if unfinished::is_download(path) && path.exists() {
             self.add(location, Err(unfinished::reason()));
         } else if is_named || naming::is_gguf(path) {
@@ -173,8 +176,8 @@ impl Search {
             Err(error) => (manifest.path.clone(), Err(error)),
         };
         // Tags that share a blob are models of their own, so it is the manifest that counts once.
-        let identity = resolved(&manifest.path);
-        self.inputs.extend([identity.clone(), resolved(&path)]);
+        let identity = manifest.identity();
+        self.inputs.extend([identity.clone(), resolved(&manifest.path), resolved(&path)]);
         self.found.push(Found {
             location: Location::Path(path),
             alias: Some(manifest.alias()),

@@ -179,7 +179,8 @@ mod tests {
         );
         for (row, &(last, ..)) in rows.iter().zip(INDEX) {
             assert_eq!(row.trained.last().unwrap().1, last + 1, "{}", row.name);
-            assert_eq!(row.pre().is_some(), row.family == Algorithm::ByteLevelBpe, "{}", row.name);
+            let has_steps = row.pre().is_some_and(|pre| !pre.steps().is_empty());
+            assert_eq!(has_steps, row.family == Algorithm::ByteLevelBpe, "{}", row.name);
             let mut next = 0;
             row.each_added(|id, _, _| {
                 assert!(id >= next && id < row.size && !row.is_trained(id), "{} {id}", row.name);

@@ -1,6 +1,7 @@
 //! Finds the row of a vocabulary by its trained tokens, whatever their types and scores.
 
 use super::{INDEX, Vocabulary};
+use crate::known::model_labels::GEMMA4;
 use crate::tokenizer::{Id, Kind, SPACE, Vocab};
 
 /// A fine-tune adds a few ordinary tokens at most. More are the work of another training.
@@ -18,6 +19,8 @@ pub(crate) enum Likeness {
 /// this `pre`. A rank file has neither, so there it is the model whose makers publish one.
 pub(crate) fn recognise(vocab: &Vocab, pre: Option<&str>, is_rank_file: bool) -> Option<Likeness> {
     let candidates = INDEX.iter().filter(|&&(id, text, _)| vocab.has_at(id, text)).map(|row| Vocabulary::parse(row.2));
+    // Gemma 4 has Gemma 3's trained tokens and runs them by other rules, which only its name shows.
+    let candidates = candidates.filter(|row| (row.pre == Some(GEMMA4.name)) == (pre == Some(GEMMA4.name)));
     let (mut whole, mut extended): (Vec<_>, Vec<_>) =
         candidates.partition(|row| row.appended(vocab).nth(MOST_APPENDED).is_none());
     keep_signed(&mut whole, vocab);

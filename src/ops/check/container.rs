@@ -4,7 +4,7 @@ use super::{Cause, Checker, Fault, Remedy};
 use crate::engine::llama_cpp::{refusals, stated_vocab};
 use crate::error::Result;
 use crate::format::gguf::{Edit, Item, Number, names};
-use crate::known::llama_cpp::STRIPPING_NAMES;
+use crate::known::llama_cpp::{DRAFT_ARCHITECTURE, STRIPPING_NAMES};
 use crate::limits;
 use crate::ops::model::{EMBEDDING, Model, Shard};
 use crate::text::{counted, grouped, quoted};
@@ -14,6 +14,16 @@ const CONVERT_AGAIN: Remedy = Remedy::Other("convert the model again");
 
 fn refused(key: &str, why: &str) -> Fault {
     Fault::new(Cause::LoadFails, key, format!("llama.cpp does not load the file: {why}"))
+}
+
+/// Where the offsets disagree with the sizes, those sizes do not tell whether the file is whole.
+fn misplaced_or_cut_off(shard: &Shard, location: &str) -> Option<Fault> {
+    if let Some(why) = shard.describe_misplaced(&shard.tensors) {
+        let remedy = Remedy::Other("run it with the program that wrote it, or convert the model again");
+        return Some(refused("", &format!("{location}{why}")).needing(remedy));
+    }
+    let message = format!("{location}{}", shard.check_whole().err()?.cause());
+    Some(Fault::new(Cause::CutOff, "", message).needing(Remedy::Other("download it again")))
 }
 
 impl Checker<'_> {
@@ -57,16 +67,13 @@ impl Checker<'_> {
 
     /// A missing shard is no fault, because a first shard is often checked or mended away from the others.
     fn cut_off(&mut self, model: &Model) {
-        let fault =
-            |message: String| Fault::new(Cause::CutOff, "", message).needing(Remedy::Other("download it again"));
-        self.faults.extend(model.first.check_whole().err().map(|error| fault(error.cause().to_owned())));
+        self.faults.extend(misplaced_or_cut_off(&model.first, ""));
         if !model.is_local {
             return;
         }
         for shard in model.later_shards() {
-            match shard.map(|shard| shard.check_whole().map_err(|error| (shard.name, error))) {
-                Ok(Ok(())) => {}
-                Ok(Err((location, error))) => self.faults.push(fault(format!("{location}: {}", error.cause()))),
+            match shard {
+                Ok(shard) => self.faults.extend(misplaced_or_cut_off(&shard, &format!("{}: ", shard.name))),
                 Err(error) => {
                     let message = format!("llama.cpp needs all shards, and one could not be read: {error}");
                     return self.not_counted.push(Fault::new(Cause::Unchecked, "", message));
@@ -76,6 +83,20 @@ impl Checker<'_> {
     }
 
     fn token_count(&mut self, model: &Model) -> Result<()> {
+        let architecture = self.header.text(names::ARCHITECTURE).ok().flatten().unwrap_or_default();
+        if architecture == DRAFT_ARCHITECTURE {
+            return Ok(());
+        }
+        let unpadded = format!("{architecture}{}", names::UNPADDED_SIZE);
+        if let Some(stated) = self.header.number(&unpadded).ok().flatten() {
+            let tokens = self.header.array_len(names::TOKENS);
+            if stated.whole() != Some(tokens) {
+                let message =
+                    format!("llama.cpp does not run the model: it is {stated}, for {}", counted(tokens, "token"));
+                self.faults.push(Fault::new(Cause::TokenCount, &unpadded, message).needing(CONVERT_AGAIN));
+            }
+            return Ok(());
+        }
         let in_shard = |shard: Result<Shard>| shard.map(|shard| shard.embedding_rows()).transpose();
         let rows = match model.first.embedding_rows().map(Ok).or_else(|| model.later_shards().find_map(in_shard)) {
             Some(Ok(rows)) => limits::TOKENS.check(rows)?,
@@ -110,7 +131,7 @@ impl Checker<'_> {
         for id in vocab.len()..rows {
             vocab.push(format!("[PAD{id}]").as_bytes(), -10_000.0, Kind::Unused);
         }
-        let size = format!("{}{}", self.header.text(names::ARCHITECTURE)?.unwrap_or_default(), names::VOCAB_SIZE);
+        let size = format!("{architecture}{}", names::VOCAB_SIZE);
         let mut edits = vec![Edit::tokens(&vocab), Edit::types(&vocab)];
         edits.extend(self.header.has(names::SCORES).then(|| Edit::scores(&vocab)));
         edits.extend(self.header.has(&size).then(|| Edit::set(&size, rows as u32)));

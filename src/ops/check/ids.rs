@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::align::{Authority, add_special, align};
 use super::cases::{Case, Judge, ordinary_texts, special_cases};
 use super::{Cause, Checker, Fault, Remedy};
-use crate::engine::llama_cpp::{Runtime, stated_vocab, unknown_pre};
+use crate::engine::llama_cpp::{Runtime, older, stated_vocab, unknown_pre};
 use crate::error::Result;
 use crate::evidence::{Evidence, Setting};
 use crate::finding::{Code, Finding};
@@ -26,6 +26,7 @@ use crate::tokenizer::{Id, Role, Vocab};
 impl Checker<'_> {
     /// Returns false if the reference is another model's.
     pub(super) fn ids(&mut self, reference: &Reading, restored: Option<&Reading>) -> Result<bool> {
+        self.findings.extend(self.before.iter().flat_map(|runtime| older::notes(&self.header, runtime)));
         let stated = [names::PRE, names::MODEL].map(|key| self.header.text(key).ok().flatten());
         let known = [reference.provenance.pre, restored.and_then(|reading| reading.provenance.pre)];
         let hints: Vec<&str> = known.into_iter().chain(stated.iter().map(Option::as_deref)).flatten().collect();
@@ -174,7 +175,9 @@ impl Checker<'_> {
         hints: &[&str],
         cases: &[Case],
     ) -> Result<Option<PreTokenizer>> {
-        let usable = || PreTokenizer::all().filter(|&pre| !is_recent(pre) && !pre.steps().is_empty());
+        let usable = || {
+            PreTokenizer::all().filter(|&pre| (!is_recent(pre) || hints.contains(&pre.name)) && !pre.steps().is_empty())
+        };
         let names = usable().filter_map(|pre| {
             pre_names::best_of(usable().filter(|other| other.shape == pre.shape), target.pipeline, hints)
         });

@@ -6,8 +6,8 @@ use crate::evidence::{Evidence, Setting};
 use crate::finding::{Code, Finding};
 use crate::format::Reading;
 use crate::format::gguf::tensors::Tensor;
-use crate::format::gguf::{Edit, Header, Item, names};
-use crate::known::llama_cpp::{TOKEN_TENSORS, UNINDEXED_TENSORS};
+use crate::format::gguf::{Edit, Header, Item, Number, Type, Value, names};
+use crate::known::llama_cpp::{DRAFT_TENSORS, HASHING_KEYS, TOKEN_TENSORS, UNINDEXED_TENSORS, is_unknown_key};
 use crate::known::model_labels::LLAMA;
 use crate::limits;
 use crate::ops::cancel::Cancel;
@@ -20,6 +20,21 @@ use crate::tokenizer::{Id, byte_alphabet};
 
 /// Whole tokenizers that would still describe the old vocabulary.
 const STALE_KEYS: [&str; 2] = [names::EMBEDDED_JSON, names::EMBEDDED_RWKV];
+
+const CUT_ELSEWHERE: &str = "prune to another format with --map, and cut the original weights";
+
+/// Whether a key holds one id or several, as `t5.decoder_start_token_id` does.
+fn holds_ids(key: &str) -> bool {
+    key.contains("token_id") || key.ends_with(".suppress_tokens")
+}
+
+/// Rows are found by the sizes of the types, so those must agree with the offsets.
+fn check_offsets(shard: &Shard) -> Result<()> {
+    let mut in_order: Vec<&Tensor> = shard.tensors.iter().collect();
+    in_order.sort_by_key(|tensor| (tensor.offset, tensor.end()));
+    let refuse = |why| Error::unsupported(format!("{why}, so its rows cannot be found"), CUT_ELSEWHERE);
+    shard.describe_misplaced(in_order).map_or(Ok(()), |why| Err(refuse(why).in_file(&shard.name)))
+}
 
 pub(crate) struct WholeModel {
     shards: Vec<Shard>,
@@ -53,9 +68,32 @@ impl WholeModel {
         let later = model.later_shards().collect::<Result<Vec<_>>>()?;
         let shards = [model.first].into_iter().chain(later).collect();
         let model = Self { shards, header: checker.header, runtime, reading: checker.reference, findings };
+        model.check_keys()?;
+        model.shards.iter().try_for_each(check_offsets)?;
         model.shards.iter().try_for_each(Shard::check_whole)?;
         model.tensors().try_for_each(|(_, tensor)| model.row_bytes(tensor).map(drop))?;
         Ok(model)
+    }
+
+    /// Refuses a key that may depend on the ids in a way that is not known.
+    fn check_keys(&self) -> Result<()> {
+        let is_whole = |number| matches!(number, Number::Signed(_) | Number::Unsigned(_));
+        let depends_on_ids = |key: &&str| match self.header.value(key) {
+            _ if HASHING_KEYS.iter().any(|part| key.contains(part)) => true,
+            _ if holds_ids(key) || key.starts_with(names::TOKENIZER) && !is_unknown_key(key) => false,
+            Some(Value::Array { count, .. }) if count == self.runtime.vocab.len() => true,
+            Some(Value::Array { item: Type::Number(number), .. }) => is_whole(number) && key.contains("token"),
+            Some(Value::Number(number, _)) => is_whole(number) && is_unknown_key(key),
+            _ => false,
+        };
+        let Some(key) = self.header.names().filter(depends_on_ids).min() else { return Ok(()) };
+        let cause = format!("its key {} may depend on the ids of tokens, and cannot be renumbered", quoted(key));
+        Err(Error::unsupported(cause, CUT_ELSEWHERE))
+    }
+
+    /// The name of a key of the model's architecture.
+    fn own_key(&self, end: &str) -> String {
+        self.header.text(names::ARCHITECTURE).ok().flatten().unwrap_or_default() + end
     }
 
     pub(crate) fn bytes(&self) -> u64 {
@@ -77,17 +115,16 @@ impl WholeModel {
     /// The bytes that each token has in `tensor`. `None` if it is not indexed by token.
     fn row_bytes(&self, tensor: &Tensor) -> Result<Option<u64>> {
         let (name, tokens) = (String::from_utf8_lossy(&tensor.name), self.runtime.vocab.len() as u64);
-        let refuse = |why: String| {
-            Error::unsupported(
-                format!("its tensor {} {why}", quoted(&tensor.name)),
-                "prune to another format with --map, and cut the original weights",
-            )
-        };
+        let refuse =
+            |why: String| Error::unsupported(format!("its tensor {} {why}", quoted(&tensor.name)), CUT_ELSEWHERE);
         // The name without its layer's number.
         let role = name.split_once("blk.").and_then(|(_, rest)| rest.split_once('.')).map_or(&*name, |(_, role)| role);
         let stem = role.strip_suffix(".weight").or(role.strip_suffix(".bias")).unwrap_or(role);
         if tensor.len().is_none() {
             return Err(refuse(format!("has the type {}, whose size is not known for that shape", tensor.type_code)));
+        }
+        if DRAFT_TENSORS.contains(&stem) {
+            return Err(refuse("ties this draft model to the ids of another model".into()));
         }
         if !TOKEN_TENSORS.contains(&stem) {
             let is_unclear =
@@ -108,13 +145,11 @@ impl WholeModel {
         }
     }
 
-    /// The keys that hold one id or several, such as `t5.decoder_start_token_id`, with their values.
+    /// The keys that hold ids, with their values.
     fn id_keys(&self) -> impl Iterator<Item = (&str, Item)> {
-        let holds_ids =
-            |key: &&str| ["_token_id", "_token_ids", ".suppress_tokens"].iter().any(|end| key.ends_with(end));
         self.header
             .names()
-            .filter(holds_ids)
+            .filter(|key| holds_ids(key))
             .take(limits::TOKENIZER_KEYS.max)
             .filter_map(|key| Some((key, self.header.item(key)?)))
     }
@@ -129,7 +164,12 @@ impl WholeModel {
                 _ => Vec::new(),
             });
         let specials = vocab.ids().filter(|&id| runtime.is_special(id) && !vocab.is_padding(id));
-        let all = named.flatten().chain(runtime.roles.iter().map(|(_, id)| id)).chain(specials);
+        let labels = match self.header.item(&self.own_key(names::DECISION_LABELS)) {
+            Some(Item::Texts(texts)) => texts,
+            _ => Vec::new(),
+        };
+        let labels = labels.iter().flat_map(|text| runtime.encode(&String::from_utf8_lossy(text)).unwrap_or_default());
+        let all = named.flatten().chain(labels).chain(runtime.roles.iter().map(|(_, id)| id)).chain(specials);
         all.filter(|id| vocab.ids().contains(id)).collect()
     }
 
@@ -184,8 +224,12 @@ impl WholeModel {
                         .and_then(new_id)
                         .map(|id| Item::Number(number, number.bits_of(id))),
                     Item::Numbers(number, items) => {
-                        let kept = items.into_iter().filter_map(|bits| new_id(number.value_of(bits).whole()?));
-                        Some(Item::Numbers(number, kept.map(|id| number.bits_of(id)).collect()))
+                        // Lists can be parallel, so an entry that is no token keeps its place.
+                        let follow = |bits| match number.value_of(bits).whole().filter(|id| vocab.ids().contains(id)) {
+                            Some(id) => new_id(id).map(|id| number.bits_of(id)),
+                            None => Some(bits).filter(|_| !key.starts_with(names::TOKENIZER)),
+                        };
+                        Some(Item::Numbers(number, items.into_iter().filter_map(follow).collect()))
                     }
                     _ => None,
                 }
@@ -193,9 +237,10 @@ impl WholeModel {
             );
         }
         edits.extend(moved);
-        let size = format!("{}{}", header.text(names::ARCHITECTURE)?.unwrap_or_default(), names::VOCAB_SIZE);
-        if let Some(Item::Number(number, _)) = header.item(&size) {
-            edits.push(Edit::set(&size, Item::Number(number, number.bits_of(old_ids.len() as u64))));
+        for size in [names::VOCAB_SIZE, names::UNPADDED_SIZE].map(|end| self.own_key(end)) {
+            if let Some(Item::Number(number, _)) = header.item(&size) {
+                edits.push(Edit::set(&size, Item::Number(number, number.bits_of(old_ids.len() as u64))));
+            }
         }
         // The shards become one file.
         edits.extend(

@@ -1,0 +1,51 @@
+//! Where an older llama.cpp, which many users still run, treats a file otherwise than the one that is modelled.
+
+use super::Runtime;
+use super::algorithms::Algorithm;
+use crate::finding::{Code, Finding};
+use crate::format::gguf::{Header, Number, Type, Value, names};
+use crate::known::llama_cpp::{CHANGED_PRES, OLDER_RELEASE, RECENT_STOP_TEXTS, is_recent};
+use crate::known::model_labels::{GPT2, LLAMA, T5};
+use crate::known::pre_tokenizers::PreTokenizer;
+
+/// A note for each difference. `runtime` was loaded from `header`.
+pub(crate) fn notes(header: &Header, runtime: &Runtime) -> Vec<Finding> {
+    let mut notes = Vec::new();
+    let mut note = |key: &str, what: &str| {
+        let message = format!("llama.cpp's older release {OLDER_RELEASE} {what}");
+        notes.push(Finding::note(Code::OlderLlamaCpp, message).with_key(key));
+    };
+    let name = header.text(names::PRE).ok().flatten().filter(|_| runtime.label.is(&GPT2));
+    if let Some(pre) = name.as_deref().and_then(PreTokenizer::named) {
+        if is_recent(pre) {
+            note(names::PRE, &format!("does not load the file, because it lacks the pre-tokenizer {}", pre.name));
+        }
+        for (_, what) in CHANGED_PRES.iter().filter(|row| row.0.split(' ').any(|name| name == pre.name)) {
+            note(names::PRE, what);
+        }
+    }
+    match &runtime.algorithm {
+        Algorithm::Ranked(ranked) if ranked.prefixes_start => {
+            note(names::PREPEND_SCHEME, "puts no space before a text")
+        }
+        Algorithm::WordPiece { lowercase: true, strip_accents: true } => {
+            note(names::STRIP_ACCENTS, "keeps a combining mark that follows its letter");
+        }
+        Algorithm::WordPiece { .. } => note(names::LOWERCASE, "lowercases and strips accents whatever the keys say"),
+        Algorithm::Unigram(_) if header.flag(names::NFC).is_ok_and(|flag| flag == Some(true)) => {
+            note(names::NFC, "does not apply NFC");
+        }
+        _ => {}
+    }
+    let has_whole_scores =
+        matches!(header.value(names::SCORES), Some(Value::Array { item: Type::Number(Number::Signed(4)), .. }));
+    if has_whole_scores && (runtime.label.is(&LLAMA) || runtime.label.is(&T5)) {
+        note(names::SCORES, "misreads scores that are whole numbers");
+    }
+    for text in RECENT_STOP_TEXTS {
+        if runtime.index.get(&runtime.vocab, text).is_some_and(|id| !runtime.stops_by_key(id)) {
+            note(names::TOKENS, &format!("does not stop generating at {text}"));
+        }
+    }
+    notes
+}

@@ -1,0 +1,89 @@
+"""Inputs and outputs, judged by the modelled llama.cpp, by tokenizers 1.0 and by onnxruntime-genai."""
+
+import json
+
+import current
+import gguf2spm
+import pytest
+from test_llama_cpp import TYPES, copy
+from tokenizers import Tokenizer
+
+pytestmark = [
+    pytest.mark.skipif(not current.PYTHON, reason="GGUF2SPM_CURRENT_PYTHON is not set"),
+    pytest.mark.filterwarnings("ignore::gguf2spm.ConversionWarning"),
+]
+
+TEXTS = ["The harbour wakes at 1234567.\n\n  It's  late", " the sea", "the<s>sea\nand [\u200cfish]", "日本語 ½ नमस्ते"]
+BYTE_LEVEL = "glm5 domyn-edge inkling2 hy_v4 pixtral nemotron-3.5-embed tekken-num3 spark2_5 ufakzeka k2-horizon zonos3"
+
+
+def text(value):
+    return (value, TYPES.STRING)
+
+
+def ids(path, texts=TEXTS):
+    tokenizer = Tokenizer.from_file(str(path))
+    return [tokenizer.encode(each, add_special_tokens=False).ids for each in texts]
+
+
+def agrees_and_is_sound(model, tmp_path, texts=TEXTS):
+    gguf2spm.convert(model, tmp_path / "out.json")
+    expected = current.encode("llama.cpp", model, texts)
+    assert ids(tmp_path / "out.json", texts) == expected
+    assert gguf2spm.check(model)["sound"]
+    gguf2spm.convert(model, tmp_path / "again.gguf")
+    assert current.encode("llama.cpp", tmp_path / "again.gguf", texts) == expected
+
+
+@pytest.mark.parametrize("pre", [*BYTE_LEVEL.split(), "flint"])
+def test_a_byte_level_name(pre, testdata, tmp_path):
+    agrees_and_is_sound(copy(testdata / "gpt2.gguf", tmp_path / "model.gguf", {"pre": text(pre)}), tmp_path)
+
+
+@pytest.mark.parametrize("pre, scheme", [("mmbert", None), ("domyn-small", None), ("domyn-small", "first")])
+def test_pieces_with_merges(pre, scheme, testdata, tmp_path):
+    gguf2spm.convert(testdata / "llama.model", tmp_path / "llama.json")
+    merges = json.loads((tmp_path / "llama.json").read_bytes())["model"]["merges"]
+    changes = {"model": text("gpt2"), "pre": text(pre), "scores": None, "merges": (merges, TYPES.ARRAY, TYPES.STRING)}
+    changes |= {"tokenizer.ggml.metaspace.prepend_scheme": scheme and text(scheme), "add_space_prefix": None}
+    changes["tokens"] = lambda tokens: [*tokens[:3], "\n", *tokens[4:]]
+    model = copy(testdata / "llama.gguf", tmp_path / "model.gguf", changes)
+    agrees_and_is_sound(model, tmp_path)
+
+
+def test_plain_text_with_merges(testdata, tmp_path):
+    tokens = ["[UNK]", "[STOP]", " ", ".", *"abcdehilrst12", "th", "the", "12"]
+    changes = {"pre": text("soprano"), "tokens": lambda _: tokens, "merges": lambda _: ["t h", "th e", "1 2"]}
+    changes |= {"token_type": lambda _: [3, 3] + [1] * (len(tokens) - 2), "unknown_token_id": (0, TYPES.UINT32)}
+    changes |= dict.fromkeys(["bos_token_id", "eos_token_id"], (1, TYPES.UINT32))
+    agrees_and_is_sound(copy(testdata / "gpt2.gguf", tmp_path / "model.gguf", changes), tmp_path)
+
+
+def test_nfc_with_a_unigram_model(testdata, tmp_path):
+    changes = {"precompiled_charsmap": None, "tokenizer.ggml.normalizer.nfc": (True, TYPES.BOOL)}
+    model = copy(testdata / "t5.gguf", tmp_path / "model.gguf", changes)
+    agrees_and_is_sound(model, tmp_path, ["the se\u0301a", "the séa"])
+    assert len(set(map(tuple, ids(tmp_path / "out.json", ["se\u0301a", "séa"])))) == 1
+
+
+@pytest.mark.parametrize("name", ["llama", "t5", "gpt2", "bert"])
+def test_tokenizers_1_loads_an_output_and_what_it_saves_is_read(name, testdata, tmp_path):
+    gguf2spm.convert(testdata / f"{name}.gguf", tmp_path / "out.json")
+    expected = ids(tmp_path / "out.json")
+    assert current.encode("tokenizers", tmp_path / "out.json", TEXTS, save_as=str(tmp_path / "saved.json")) == expected
+    gguf2spm.convert(tmp_path / "saved.json", tmp_path / "back.json")
+    assert ids(tmp_path / "back.json") == expected
+    pairs = [Tokenizer.from_file(str(tmp_path / file)).encode("a", "b") for file in ("out.json", "back.json")]
+    assert (pairs[0].ids, pairs[0].type_ids) == (pairs[1].ids, pairs[1].type_ids)
+
+
+@pytest.mark.parametrize("pre", ["falcon3", "falcon", "deepseek-llm", "superbpe", "chameleon", "kimi-k2", "laguna"])
+def test_tokenizers_1_loads_unusual_steps(pre, testdata, tmp_path):
+    gguf2spm.convert(testdata / "gpt2.gguf", tmp_path / "out.json", pre=pre)
+    assert current.encode("tokenizers", tmp_path / "out.json", TEXTS) == ids(tmp_path / "out.json")
+
+
+def test_onnxruntime_genai_reads_patterns_beyond_ascii(testdata, tmp_path):
+    gguf2spm.convert(testdata / "gpt2.gguf", tmp_path / "hf", to="hf", pre="deepseek-v3")
+    texts = ["the sea\n    wakes", "日本語 123"]
+    assert current.encode("onnxruntime-genai", tmp_path / "hf", texts) == ids(tmp_path / "hf/tokenizer.json", texts)
