@@ -112,3 +112,25 @@ fn the_go_template_and_the_stop_strings_are_held_to_the_vocabulary() {
     // A file has no such layers.
     run(&folder, "fix ollama://tiny:1b -o new.gguf").ok().says("nothing to change");
 }
+
+#[test]
+fn a_model_in_a_list_of_manifests_is_checked_and_mended() {
+    let folder = store(&Gguf::llama().with_tensors(&embedding()), "{{ .Prompt }}", "<|im_end|>");
+    let old = format!("{LIBRARY}/tiny/1b");
+    let (own, content) = (folder.read(&old), folder.json(&old));
+    let children =
+        [json!({"digest": digest(b"absent"), "runner": "llamacpp"}), json!({"digest": digest(&own), "runner": "ggml"})];
+    let list = json!({"mediaType": "application/vnd.ollama.manifest.list.v2+json", "manifests": children});
+    folder.write(&blob(&children[1]), own).write("store/manifests-v2/ollama.com/library/tiny/1b", list.to_string());
+    std::fs::remove_file(folder.path(&old)).unwrap();
+
+    folder.run(&["check", "store"]).exits(1).prints("ollama.stop");
+    run(&folder, "fix ollama://tiny:1b -o ollama://tiny:1b --partial").exits(1).says("a model has that name");
+    run(&folder, "fix ollama://tiny:1b -o ollama://new --partial").exits(1).says("wrote ollama://new");
+    let new = folder.json(&format!("{LIBRARY}/new/latest"));
+    assert_eq!(new["layers"].as_array().unwrap()[1..], content["layers"].as_array().unwrap()[1..]);
+    assert_eq!(
+        crate::checking::listed(&run(&folder, "check ollama://new --json").json(), "faults"),
+        ["template-stop ollama.stop"]
+    );
+}
