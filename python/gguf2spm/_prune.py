@@ -27,6 +27,8 @@ def prune(
     exact: bool = False,
     corpus_files: Path | Iterable[Path] = (),
     jsonl: str | None = None,
+    generation_prompt: bool = False,
+    chat_template: Path | None = None,
     whole_files: bool = True,
     keep_template: bool = True,
     **overrides: Unpack[Overrides],
@@ -35,7 +37,7 @@ def prune(
 
     Returns the map: for each new id, the old one. The corpus is read once, as it is needed, and each
     text is encoded as it is, line breaks included. `corpus_files` is the command's --corpus, `jsonl`
-    names the field with the text if they are JSON Lines, and the other arguments are the command's flags.
+    names the field with the text or chat if they are JSON Lines. The other arguments are the command's flags.
     With a GGUF as output, a model is written whole, its tensors cut to fit.
     """
     tokenizer = native_of(input, overrides)
@@ -48,6 +50,8 @@ def prune(
         "exact": exact,
         "corpus_files": [corpus_files] if isinstance(corpus_files, (str, PathLike)) else list(corpus_files),
         "jsonl": jsonl,
+        "generation_prompt": generation_prompt,
+        "chat_template": chat_template,
         "whole_files": whole_files,
         "keep_template": keep_template,
     }

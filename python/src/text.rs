@@ -10,7 +10,7 @@ use pyo3::types::PyIterator;
 
 use crate::convert::{Warnings, parse, raise, warnings};
 use crate::count::as_files;
-use crate::tokenizer::Tokenizer;
+use crate::tokenizer::{ChatTemplate, Tokenizer};
 use crate::work::Work;
 
 /// How much text is handed to Rust at once. A shorter text is encoded before anyone could press Ctrl-C.
@@ -36,9 +36,11 @@ pub(crate) struct Encoder(gguf2spm::Encoder);
 #[pymethods]
 impl Encoder {
     #[new]
-    fn new(py: Python<'_>, tokenizer: &Tokenizer, engine: Option<&str>) -> PyResult<Self> {
+    fn new(py: Python<'_>, tokenizer: &Tokenizer, engine: Option<&str>, special: bool) -> PyResult<Self> {
         let library = parse(engine)?;
-        py.detach(|| tokenizer.0.encoder(library)).map(Self).map_err(raise)
+        py.detach(|| if special { tokenizer.0.encoder(library) } else { tokenizer.0.plain_encoder(library) })
+            .map(Self)
+            .map_err(raise)
     }
 
     fn warnings(&self) -> Warnings {
@@ -65,8 +67,58 @@ impl Encoder {
         Ok(ids)
     }
 
+    /// The ids and the offsets, as the bytes of arrays of `u32` and `u64`.
+    fn encode_flat(&self, mut texts: Bound<'_, PyIterator>, bos: bool, eos: bool) -> PyResult<(Vec<u8>, Vec<u8>)> {
+        let encoder = self.0.wrapping(bos, eos).map_err(raise)?;
+        let (mut ids, mut offsets) = (Vec::new(), 0u64.to_ne_bytes().to_vec());
+        while let chunk = next_chunk(&mut texts)?
+            && !chunk.is_empty()
+        {
+            let (encoder, before) = (encoder.clone(), ids.len() / size_of::<u32>());
+            let (more, starts) =
+                Work::start(Cancel::default(), move || encoder.encode_flat(&chunk))?.finish(texts.py())?;
+            ids.extend(more.into_iter().flat_map(u32::to_ne_bytes));
+            offsets.extend(starts[1..].iter().flat_map(|start| ((before + start) as u64).to_ne_bytes()));
+        }
+        Ok((ids, offsets))
+    }
+
+    fn encode_chat(&self, py: Python<'_>, template: &ChatTemplate, chat: &str, prompt: bool) -> PyResult<Vec<u32>> {
+        py.detach(|| template.0.encode(&self.0, chat, prompt)).map_err(raise)
+    }
+
+    fn vocab_size(&self) -> usize {
+        self.0.vocab_size()
+    }
+
+    fn token_to_id(&self, token: &str) -> Option<u32> {
+        self.0.token_to_id(token)
+    }
+
+    fn id_to_token(&self, id: u32) -> Option<&str> {
+        self.0.id_to_token(id)
+    }
+
+    fn decode_stream(&self) -> DecodeStream {
+        DecodeStream(self.0.decode_stream())
+    }
+
     fn decode(&self, py: Python<'_>, ids: Vec<u32>) -> PyResult<String> {
         py.detach(|| self.0.decode(&ids)).map_err(raise)
+    }
+}
+
+#[pyclass]
+pub(crate) struct DecodeStream(gguf2spm::DecodeStream);
+
+#[pymethods]
+impl DecodeStream {
+    fn step(&mut self, id: u32) -> PyResult<String> {
+        self.0.step(id).map_err(raise)
+    }
+
+    fn finish(&mut self) -> PyResult<String> {
+        self.0.finish().map_err(raise)
     }
 }
 
@@ -96,6 +148,8 @@ pub(crate) struct PruneSettings {
     exact: bool,
     corpus_files: Vec<PathBuf>,
     jsonl: Option<String>,
+    generation_prompt: bool,
+    chat_template: Option<PathBuf>,
     whole_files: bool,
     keep_template: bool,
 }
@@ -114,6 +168,7 @@ pub(crate) fn prune(
     (options.keep_ids, options.keep_tokens) = (settings.keep_ids, settings.keep_tokens);
     (options.whole_files, options.keep_template) = (settings.whole_files, settings.keep_template);
     (options.corpus_files, options.jsonl) = (as_files(settings.corpus_files), settings.jsonl);
+    (options.chat.generation_prompt, options.chat.template_file) = (settings.generation_prompt, settings.chat_template);
 
     let (sender, chunks) = mpsc::sync_channel::<Vec<String>>(4);
     let cancel = options.cancel.clone();

@@ -46,7 +46,25 @@ impl Tokenizer {
         Ok(warnings(&Work::start(Cancel::default(), move || tokenizer.save(output, format))?.finish(py)?))
     }
 
+    fn gguf_header(&self) -> Option<Vec<u8>> {
+        self.0.gguf_header()
+    }
+
+    fn chat_template(&self, source: Option<&str>) -> ChatTemplate {
+        ChatTemplate(self.0.chat_template(source))
+    }
+
     fn inspect(&self, py: Python<'_>) -> String {
         py.detach(|| self.0.inspect())
+    }
+}
+
+#[pyclass(frozen)]
+pub(crate) struct ChatTemplate(pub(crate) gguf2spm::ChatTemplate);
+
+#[pymethods]
+impl ChatTemplate {
+    fn render(&self, py: Python<'_>, chat: &str, prompt: bool) -> PyResult<String> {
+        py.detach(|| self.0.render(chat, prompt)).map_err(raise)
     }
 }

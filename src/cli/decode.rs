@@ -27,7 +27,7 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args) -> anyhow::Result<u8> {
     let argument = (!args.ids.is_empty()).then(|| args.ids.join(" "));
-    let codec = Codec::open(&args.input, &args.codec, argument.is_none())?;
+    let codec = Codec::open(&args.input, &args.codec, argument.is_none(), false)?;
     let is_terminal = io::stdout().is_terminal();
     codec.answer(argument.as_deref(), |line| {
         let entries = line.split(|c: char| c.is_whitespace() || ",[]()".contains(c)).filter(|entry| !entry.is_empty());

@@ -1,20 +1,28 @@
-//! `gguf2spm encode INPUT [TEXT]`.
+//! `gguf2spm encode INPUT [TEXT]` and `gguf2spm encode INPUT --file FILE... -o OUTPUT`.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::SUCCESS;
-use super::codec::{Codec, CodecArgs};
+use super::codec::{ChatArgs, Codec, CodecArgs};
 use super::console::Console;
-use crate::text::{printable, quoted};
+use super::count::check_lengths;
+use super::destination::{describe, is_stdout};
+use super::{SUCCESS, check_one_stdin};
+use crate::text::{counted, printable, quoted};
+use crate::{CountOptions, EncodeOptions};
+
+const FILES: &str = "Files and datasets";
 
 const EXAMPLES: &str = "\
 Examples:
   gguf2spm encode model.gguf \"how tall is obama\"
-  gguf2spm encode model.gguf --bos --pieces < prompts.txt";
+  gguf2spm encode model.gguf --bos --pieces < prompts.txt
+  gguf2spm encode model.gguf --file chats.jsonl --jsonl messages -o ids.jsonl
+  gguf2spm encode model.gguf --file train.jsonl.zst --jsonl text --eos -o ids.npy";
 
-/// Print the token ids of a text
+/// Print the token ids of a text, or write those of a dataset
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
@@ -32,16 +40,39 @@ pub(super) struct Args {
     /// Show each token's text beside its id
     #[arg(long)]
     pieces: bool,
+    /// Take special tokens in the text for ordinary text
+    #[arg(long)]
+    no_special: bool,
+    /// Encode these UTF-8 files, each of which is one text with its line breaks; - for standard input
+    #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = ["text", "pieces"], help_heading = FILES)]
+    file: Vec<PathBuf>,
+    /// Read the files as JSON Lines, and take this field of each record for a text or a chat; a.b reaches into objects
+    #[arg(long, value_name = "FIELD", requires = "file", conflicts_with_all = ["text", "pieces"], help_heading = FILES)]
+    jsonl: Option<String>,
+    /// The .jsonl, .npy or .bin to write [default: JSON Lines on standard output]
+    #[arg(short, long, value_name = "PATH", requires = "file", conflicts_with_all = ["text", "pieces"], help_heading = FILES)]
+    output: Option<PathBuf>,
+    /// Write the tokens of each record to this file, one number a line
+    #[arg(long, value_name = "FILE", requires = "file", conflicts_with_all = ["text", "pieces"], help_heading = FILES)]
+    lengths: Option<PathBuf>,
+    #[command(flatten)]
+    chat: ChatArgs,
     #[command(flatten)]
     codec: CodecArgs,
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<u8> {
-    let codec = Codec::open(&args.input, &args.codec, args.text.is_none())?;
+    if !args.file.is_empty() {
+        return encode_files(args);
+    }
+    let codec = Codec::open(&args.input, &args.codec, args.text.is_none(), args.no_special)?;
     let encoder = codec.encoder.wrapping(args.bos, args.eos)?;
     let may_hint = AtomicBool::new(args.codec.common.console.shows_hints());
     if let Some(name) = args.text.as_ref().filter(|text| may_hint.load(Relaxed) && Path::new(text).is_file()) {
-        Console::hint(format!("these are the ids of the name {}; `gguf2spm count` reads the file", quoted(name)));
+        Console::hint(format!(
+            "these are the ids of the name {}; --file or `gguf2spm count` reads the file",
+            quoted(name)
+        ));
     }
     codec.answer(args.text.as_deref(), |text| {
         let ids = encoder.encode(text)?;
@@ -54,8 +85,31 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
                 quoted(token)
             ));
         }
-        Ok(show(&ids, ids.iter().take_while(|_| args.pieces).map(|&id| encoder.token(id))))
+        Ok(show(&ids, ids.iter().take_while(|_| args.pieces).map(|&id| encoder.id_to_token(id))))
     })?;
+    Ok(SUCCESS)
+}
+
+fn encode_files(args: Args) -> anyhow::Result<u8> {
+    check_one_stdin(args.file.iter().map(|path| path.as_os_str()).chain([&*args.input]))?;
+    check_lengths(args.lengths.as_deref())?;
+    let (input, console) = (args.codec.common.open(&args.input)?, args.codec.common.console);
+    let (jsonl, chat, lengths, library) = (args.jsonl, args.chat.into_options(), args.lengths, args.codec.engine);
+    let reading = CountOptions { jsonl, chat, lengths, library, ..CountOptions::default() };
+    let options = EncodeOptions { reading, bos: args.bos, eos: args.eos, no_special: args.no_special };
+    let output = args.output.as_deref().filter(|path| !is_stdout(path));
+    let bar = console.reading_bar("encoding", if output.is_some() { &args.file } else { &[] });
+    let (counts, format) =
+        input.encode_files_with(&args.file, output, &options, Arc::new(move |bytes| bar.inc(bytes)))?;
+    console.findings(input.name(), &counts.findings);
+    if let Some(path) = output {
+        let texts = counted(counts.files.iter().map(|file| file.texts as usize).sum(), "text");
+        console.summary(format!(
+            "wrote {}: {} of {texts}, as {format}",
+            describe(path),
+            counted(counts.total() as usize, "token")
+        ));
+    }
     Ok(SUCCESS)
 }
 

@@ -2,10 +2,12 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap::builder::BoolishValueParser;
 use clap::{ArgAction, ArgGroup};
 
+use super::codec::ChatArgs;
 use super::destination::{check_destination, destination, is_stdout, written};
 use super::fix::writing_bar;
 use super::overrides::{Common, format_parser};
@@ -43,7 +45,7 @@ pub(super) struct Args {
     /// Keep the tokens of these UTF-8 files, whole and line by line; - for standard input
     #[arg(long, value_name = "FILE", num_args = 1.., group = "keep", help_heading = KEEP)]
     corpus: Vec<PathBuf>,
-    /// Read the corpus as JSON Lines, and take this field of each record for a text
+    /// Read the corpus as JSON Lines, and take this field of each record for a text or a chat
     #[arg(long, value_name = "FIELD", requires = "corpus", help_heading = KEEP)]
     jsonl: Option<String>,
     /// Keep the corpus's tokens that span line breaks
@@ -70,6 +72,8 @@ pub(super) struct Args {
     #[arg(long, help_heading = KEEP)]
     exact: bool,
     #[command(flatten)]
+    chat: ChatArgs,
+    #[command(flatten)]
     common: Common,
 }
 
@@ -86,6 +90,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
     let options = PruneOptions {
         corpus_files: args.corpus,
         jsonl: args.jsonl,
+        chat: args.chat.into_options(),
         min_count: args.min_count,
         size: args.size,
         id_files: args.keep_ids,
@@ -101,9 +106,10 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
         bar.finish_and_clear();
         writing(done, total);
     };
-    let (mut stdout, reading) = (std::io::stdout(), |bytes| bar.inc(bytes));
+    let (mut stdout, reading_bar) = (std::io::stdout(), bar.clone());
+    let reading = Arc::new(move |bytes| reading_bar.inc(bytes));
     let destination = destination(&args.output, &mut stdout);
-    let pruned = input.prune_with(&mut std::iter::empty(), destination, format, &options, (&reading, &progress))?;
+    let pruned = input.prune_with(&mut std::iter::empty(), destination, format, &options, (reading, &progress))?;
     drop((bar, writing));
     args.common.console.findings(input.name(), &pruned.findings);
     args.common.console.summary(format!(

@@ -1,11 +1,12 @@
 //! Text to ids and back.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
 use super::convert::approximated;
+use super::stream::DecodeStream;
 use crate::engine::{Engine, SpecialTokens, own_library};
 use crate::error::{Error, Result};
 use crate::finding::Finding;
@@ -14,7 +15,8 @@ use crate::ops::convert::Output;
 use crate::ops::cores::on_all_cores;
 use crate::ops::input::Input;
 use crate::options::Library;
-use crate::tokenizer::{Id, Role, Roles, Vocab};
+use crate::text::quoted;
+use crate::tokenizer::{Id, Index, Role, Roles, Vocab};
 
 /// Runs a tokenizer: the very file that a conversion writes, in the library that it is for.
 ///
@@ -24,8 +26,8 @@ use crate::tokenizer::{Id, Role, Roles, Vocab};
 #[derive(Clone)]
 pub struct Encoder {
     loaded: Arc<Loaded>,
-    bos: Option<Id>,
-    eos: Option<Id>,
+    pub(super) bos: Option<Id>,
+    pub(super) eos: Option<Id>,
 }
 
 struct Loaded {
@@ -34,6 +36,10 @@ struct Loaded {
     /// What is matched in a text before SentencePiece sees it.
     special: Option<SpecialTokens>,
     vocab: Vocab,
+    /// Built at the first lookup.
+    index: OnceLock<Index>,
+    /// If special tokens in a text are ordinary text: their ids, in order.
+    banned: Option<Vec<Id>>,
     roles: Roles,
     /// The special tokens that the other library would match in a text, and this one does not.
     unmatched: Vec<Id>,
@@ -42,6 +48,11 @@ struct Loaded {
 
 impl Encoder {
     pub(crate) fn new(input: &Input, library: Option<Library>) -> Result<Self> {
+        Self::load(input, library, false)
+    }
+
+    /// With `is_plain`, special tokens in a text are ordinary text.
+    pub(crate) fn load(input: &Input, library: Option<Library>, is_plain: bool) -> Result<Self> {
         let input = &*approximated(input)?;
         // A SentencePiece model in a GGUF is made for neither library. It gets the special tokens of
         // tokenizers, and our faster SentencePiece for the text between them.
@@ -57,11 +68,13 @@ impl Encoder {
         let (output, reading) = (Output::new(input, format)?, input.reading(format));
         output.check_strict()?;
         let in_input = |error: Error| error.in_file(&input.name);
-        let loaded = Loaded {
+        let mut loaded = Loaded {
             name: input.name.clone(),
             engine: Engine::new(reading, library).map_err(in_input)?,
             special: matches_special.then(|| SpecialTokens::new(&reading.pipeline)).transpose().map_err(in_input)?,
             vocab: reading.pipeline.vocab.clone(),
+            index: OnceLock::new(),
+            banned: None,
             roles: reading.pipeline.roles,
             unmatched: {
                 let special = reading.pipeline.added.iter().filter(|added| added.special).map(|added| added.id);
@@ -71,6 +84,14 @@ impl Encoder {
             },
             findings: output.findings,
         };
+        if is_plain {
+            // The unknown token also stands for any text that has no other.
+            let special = reading.pipeline.added.iter().filter(|added| added.special).map(|added| added.id);
+            let special: Vec<Id> = special.filter(|&id| Some(id) != loaded.roles.get(Role::Unk)).collect();
+            loaded.engine.spell_out(&special);
+            loaded.special.iter_mut().for_each(|matcher| matcher.spells_out = true);
+            (loaded.banned, loaded.unmatched) = (Some(special), Vec::new());
+        }
         Ok(Self { loaded: Arc::new(loaded), bos: None, eos: None })
     }
 
@@ -103,6 +124,14 @@ impl Encoder {
     /// If the library fails on the text, or the text is past a limit.
     pub fn encode(&self, text: &str) -> Result<Vec<u32>, Error> {
         let ids = self.loaded.engine.encode_with(self.loaded.special.as_ref(), text)?;
+        if let Some(banned) = &self.loaded.banned
+            && let Some(&id) = ids.iter().find(|id| banned.binary_search(id).is_ok())
+        {
+            let token = quoted(self.loaded.vocab.text(id));
+            let cause =
+                format!("the special token {token} is also an ordinary piece, so the library cannot spell it out");
+            return Err(Error::unsupported(cause, "remove it from the text, or try --engine sentencepiece"));
+        }
         Ok(self.bos.into_iter().chain(ids).chain(self.eos).collect())
     }
 
@@ -113,6 +142,41 @@ impl Encoder {
     /// As for [`encode`](Self::encode).
     pub fn encode_batch(&self, texts: &[impl AsRef<str> + Sync]) -> Result<Vec<Vec<u32>>, Error> {
         on_all_cores(|| texts.par_iter().map(|text| self.encode(text.as_ref())).collect())
+    }
+
+    /// The ids of all texts in one list, and where each starts in it. A last offset gives the list's length.
+    ///
+    /// # Errors
+    ///
+    /// As for [`encode`](Self::encode).
+    pub fn encode_flat(&self, texts: &[impl AsRef<str> + Sync]) -> Result<(Vec<u32>, Vec<usize>), Error> {
+        let (mut ids, mut offsets) = (Vec::new(), vec![0]);
+        for row in self.encode_batch(texts)? {
+            ids.extend(row);
+            offsets.push(ids.len());
+        }
+        Ok((ids, offsets))
+    }
+
+    /// A decoder for ids that arrive one at a time.
+    pub fn decode_stream(&self) -> DecodeStream {
+        DecodeStream::new(self.clone())
+    }
+
+    /// How many tokens there are, the added ones included.
+    pub fn vocab_size(&self) -> usize {
+        self.loaded.vocab.len()
+    }
+
+    /// The id of a token, spelled as the vocabulary spells it.
+    pub fn token_to_id(&self, token: &str) -> Option<u32> {
+        let Loaded { vocab, index, .. } = &*self.loaded;
+        index.get_or_init(|| Index::new(vocab)).get(vocab, token.as_bytes())
+    }
+
+    /// A token as the vocabulary spells it.
+    pub fn id_to_token(&self, id: u32) -> Option<&str> {
+        self.loaded.vocab.get(id)
     }
 
     /// The text of some ids.
@@ -135,9 +199,20 @@ impl Encoder {
         self.loaded.vocab.parse_id(entry)
     }
 
-    /// A token as the vocabulary spells it.
-    pub(crate) fn token(&self, id: Id) -> Option<&str> {
-        self.loaded.vocab.get(id)
+    pub(crate) fn is_bos(&self, id: Id) -> bool {
+        self.loaded.roles.get(Role::Bos) == Some(id)
+    }
+
+    /// Fails if the special tokens that a chat template wrote into `text` would not get their ids.
+    pub(crate) fn check_chat(&self, text: &str) -> Result<()> {
+        if self.loaded.banned.is_some() {
+            let cause = "this is a chat, and --no-special would spell out its template's own special tokens";
+            return Err(Error::unsupported(cause, "leave out --no-special"));
+        }
+        self.spelled_out(text).map_or(Ok(()), |token| {
+            let cause = format!("sentencepiece would spell out the chat's special token {}", quoted(token));
+            Err(Error::unsupported(cause, "pass --engine tokenizers"))
+        })
     }
 }
 

@@ -12,6 +12,8 @@ pub(crate) mod cores;
 #[cfg(feature = "engines")]
 pub(crate) mod count;
 #[cfg(feature = "engines")]
+pub(crate) mod dataset;
+#[cfg(feature = "engines")]
 pub(crate) mod encode;
 #[cfg(feature = "engines")]
 pub(crate) mod files;
@@ -23,3 +25,5 @@ pub(crate) mod model;
 #[cfg(feature = "engines")]
 pub(crate) mod prune;
 mod read_back;
+#[cfg(feature = "engines")]
+pub(crate) mod stream;

@@ -20,15 +20,12 @@ fn each_file_and_each_record_has_the_python_libraries_count() {
         let (model, total) = (model(name), rows.iter().map(|(_, ids)| ids.len()).sum::<usize>());
         let arguments: Vec<&str> =
             ["count", &model, "--json"].into_iter().chain(files.iter().map(String::as_str)).collect();
-        let each = files
-            .iter()
-            .zip(&rows)
-            .map(|(file, (text, ids))| json!({"file": file, "tokens": ids.len(), "texts": 1, "bytes": text.len()}));
-        assert_eq!(
-            folder.run(&arguments).ok().json(),
-            json!({"files": each.collect::<Vec<_>>(), "total": total}),
-            "{name}"
-        );
+        let each = files.iter().zip(&rows).map(|(file, (text, ids))| {
+            let n = ids.len();
+            json!({"file": file, "tokens": n, "texts": 1, "bytes": text.len(), "median": n, "p90": n, "p99": n, "longest": n})
+        });
+        let report = folder.run(&arguments).ok().json();
+        assert_eq!((&report["files"], &report["total"]), (&each.collect(), &json!(total)), "{name}");
 
         let records: String =
             rows.iter().map(|(text, _)| format!("{}\r\n \r\n", json!({"id": [1], "text": text}))).collect();

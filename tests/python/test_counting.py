@@ -1,6 +1,7 @@
 """Counting from Python, judged by the real libraries."""
 
 import json
+import math
 import random
 
 import gguf2spm
@@ -29,9 +30,12 @@ def test_each_record_is_a_text(testdata, rows, tmp_path):
     path = tmp_path / "data.jsonl"
     path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
     tokens, size = sum(len(row["llama"]) for row in rows), sum(len(row["text"].encode()) for row in rows)
-    file = {"file": str(path), "tokens": tokens, "texts": len(rows), "bytes": size}
+    ordered = sorted(len(row["llama"]) for row in rows)
+    shares = {"median": 50, "p90": 90, "p99": 99, "longest": 100}
+    lengths = {name: ordered[math.ceil(share * len(rows) / 100) - 1] for name, share in shares.items()}
+    file = {"file": str(path), "tokens": tokens, "texts": len(rows), "bytes": size, **lengths}
     report = gguf2spm.count(testdata / "llama.gguf", [path, path], jsonl="text")
-    assert report == {"files": [file, file], "total": 2 * tokens}
+    assert report == {"files": [file, file], "total": 2 * tokens, **lengths}
     with pytest.raises(gguf2spm.Error, match='line 1: the record has no field "body"'):
         gguf2spm.count(testdata / "llama.gguf", path, jsonl="body")
 

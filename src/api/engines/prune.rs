@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::api::Tokenizer;
 use crate::error::{Error, Result};
@@ -13,6 +14,7 @@ use crate::io::model::{Progress, Rewrite, ShardFile};
 use crate::io::output::{Delivery, Destination, Staged, is_same_place, target_of};
 use crate::io::text::Disk;
 use crate::ops::convert::Output;
+use crate::ops::files;
 use crate::ops::prune::{Corpus, PruneOptions, Pruned, WholeModel, prune};
 
 impl Tokenizer {
@@ -46,7 +48,7 @@ impl Tokenizer {
         options: &PruneOptions,
     ) -> Result<Pruned, Error> {
         let texts = &mut corpus.into_iter().map(Into::into);
-        self.prune_with(texts, Destination::Path(path.as_ref()), format, options, (&drop, &|_, _| {}))
+        self.prune_with(texts, Destination::Path(path.as_ref()), format, options, (Arc::new(drop), &|_, _| {}))
     }
 
     /// `reading` is told how many more bytes of the corpus are done, and `writing` follows a model with tensors.
@@ -56,7 +58,7 @@ impl Tokenizer {
         destination: Destination,
         format: Format,
         options: &PruneOptions,
-        (reading, writing): (&(dyn Fn(u64) + Sync), Progress),
+        (reading, writing): (files::Progress, Progress),
     ) -> Result<Pruned> {
         let (opened, input) = (&self.0, &self.0.input);
         let in_input = |error: Error| error.in_file(&input.name);
@@ -75,7 +77,8 @@ impl Tokenizer {
         });
         let model = model.transpose()?;
 
-        let corpus = Corpus { texts, files: &Disk, progress: reading };
+        let records = self.records(options.jsonl.as_deref(), &options.chat)?;
+        let corpus = Corpus { texts, files: &Disk, records: records.as_ref(), progress: reading };
         let (smaller, mut pruned) = prune(input, model.as_ref().map(|(model, ..)| model), corpus, format, options)?;
         let map = format!("{}\n", serde_json::json!(pruned.old_ids));
         let stage_map = |path: &PathBuf| Staged::write(&target_of(path), |out| out.write_all(map.as_bytes()));
@@ -124,12 +127,18 @@ fn model_path<'a>(model: &ShardFile, destination: &Destination<'a>) -> Result<&'
     }
 }
 
+/// A folder is one input, also the files in it that were not read.
+pub(super) fn files_in_folder(input: &Opened) -> Vec<PathBuf> {
+    let paths = input.folder.iter().flat_map(|folder| tokenizer_file_names().map(|name| folder.join(name)));
+    paths.filter(|path| path.is_file()).collect()
+}
+
 /// No output may be a file that is read, or another output.
 fn check_paths(input: &Opened, delivery: &Delivery, destination: &Destination, options: &PruneOptions) -> Result<()> {
-    let mut taken = [&options.corpus_files[..], &options.id_files, &options.token_files].concat();
-    // A folder is one input, also the files in it that were not read.
-    let in_folder = |folder: &Path| tokenizer_file_names().map(|name| folder.join(name)).collect::<Vec<_>>();
-    taken.extend(input.folder.as_deref().map(in_folder).into_iter().flatten().filter(|path| path.is_file()));
+    let mut taken =
+        [&options.corpus_files[..], &options.id_files, &options.token_files, options.chat.template_file.as_slice()]
+            .concat();
+    taken.extend(files_in_folder(input));
     let written = if let Destination::Path(path) = destination { delivery.paths(path) } else { Vec::new() };
     for path in written.into_iter().chain(options.map.as_deref().map(target_of)) {
         delivery.check_not_input(&path)?;

@@ -1,7 +1,6 @@
 //! The methods of [`Tokenizer`] that encode text.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::Path;
 
 use rayon::prelude::*;
 
@@ -11,7 +10,6 @@ use crate::format::text::Lines;
 use crate::io::text::Disk;
 use crate::ops::compare::{CompareOptions, Comparison, compare};
 use crate::ops::cores::on_all_cores;
-use crate::ops::count::{CountOptions, Counts, Progress, count};
 use crate::ops::encode::Encoder;
 use crate::ops::files::TextFiles;
 use crate::options::Library;
@@ -34,6 +32,21 @@ impl Tokenizer {
     /// If the library's format cannot hold this tokenizer, or on a warning under [`Options::strict`](crate::Options::strict).
     pub fn encoder(&self, library: Option<Library>) -> Result<Encoder, Error> {
         Encoder::new(&self.0.input, library)
+    }
+
+    /// Like [`encoder`](Self::encoder), but special tokens in a text are ordinary text. Use it for text that you do not trust.
+    ///
+    /// ```
+    /// let encoder = gguf2spm::Tokenizer::open("testdata/llama.gguf")?.plain_encoder(None)?;
+    /// assert!(!encoder.encode("the</s>sea")?.contains(&encoder.token_to_id("</s>").unwrap()));
+    /// # Ok::<(), gguf2spm::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`encoder`](Self::encoder).
+    pub fn plain_encoder(&self, library: Option<Library>) -> Result<Encoder, Error> {
+        Encoder::load(&self.0.input, library, true)
     }
 
     /// Tells whether it gives the same ids as `other`.
@@ -60,34 +73,12 @@ impl Tokenizer {
         compare(&self.0.input, &other.0.input, &Disk, options)
     }
 
-    /// Counts the tokens of each UTF-8 file, as one text with its line breaks or as JSON Lines. `-` is standard input.
-    ///
-    /// ```
-    /// use gguf2spm::{CountOptions, Tokenizer};
-    ///
-    /// let tokenizer = Tokenizer::open("testdata/gpt2.gguf")?;
-    /// let counts = tokenizer.count(["testdata/text.txt"], &CountOptions::default())?;
-    /// let ids = tokenizer.encoder(None)?.encode(&std::fs::read_to_string("testdata/text.txt")?)?;
-    /// assert_eq!(counts.total(), ids.len() as u64);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// As for [`encoder`](Self::encoder), and if a file cannot be read, is not UTF-8 or has a bad record.
-    pub fn count(
-        &self,
-        files: impl IntoIterator<Item = impl AsRef<Path>>,
-        options: &CountOptions,
-    ) -> Result<Counts, Error> {
-        let paths: Vec<PathBuf> = files.into_iter().map(|path| path.as_ref().to_owned()).collect();
-        self.count_with(&paths, options, Arc::new(drop))
-    }
-
-    pub(crate) fn count_with(&self, paths: &[PathBuf], options: &CountOptions, progress: Progress) -> Result<Counts> {
-        // A mistyped name is reported before the work on the files ahead of it.
-        paths.iter().try_for_each(|path| Disk::check_readable(path))?;
-        count(&self.0.input, paths, &Disk, options, progress)
+    /// The bytes of the GGUF up to its last key, from which [`from_bytes`](Self::from_bytes) makes this tokenizer again.
+    /// `None` for any other input.
+    pub fn gguf_header(&self) -> Option<Vec<u8>> {
+        let input = &self.0.input;
+        let mut readings = [Some(&input.main), input.beside_embedded.as_ref()].into_iter().flatten();
+        readings.find_map(|reading| reading.origin.gguf()).map(|header| header.bytes().to_vec())
     }
 }
 

@@ -15,7 +15,7 @@ pub(crate) fn is_guarded() -> bool {
 }
 
 /// Runs a call into an engine, and returns the text of its error or panic.
-pub(super) fn guarded<T, E: Display>(call: impl FnOnce() -> Result<T, E>) -> Result<T, String> {
+pub(crate) fn guarded<T, E: Display>(call: impl FnOnce() -> Result<T, E>) -> Result<T, String> {
     let outer = IS_GUARDED.replace(true);
     let outcome = panic::catch_unwind(AssertUnwindSafe(call));
     IS_GUARDED.set(outer);

@@ -63,6 +63,10 @@ impl Tokenizers {
         })
     }
 
+    pub(super) fn spell_out(&mut self) {
+        self.0.set_encode_special_tokens(true);
+    }
+
     pub(crate) fn encode(&self, text: &str) -> Result<Vec<Id>> {
         call(|| Ok(self.0.encode_fast(text, false)?.get_ids().to_vec()))
     }

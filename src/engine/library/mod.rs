@@ -6,7 +6,7 @@ mod huggingface;
 mod sentencepiece;
 mod special_tokens;
 
-pub(crate) use guard::is_guarded;
+pub(crate) use guard::{guarded, is_guarded};
 pub(crate) use huggingface::Tokenizers;
 pub(crate) use sentencepiece::SentencePiece;
 pub(crate) use special_tokens::SpecialTokens;
@@ -62,6 +62,14 @@ impl Engine {
         match self {
             Self::SentencePiece(_) => Library::SentencePiece,
             Self::Tokenizers(_) => Library::Tokenizers,
+        }
+    }
+
+    /// From now on the `special` tokens are ordinary text.
+    pub(crate) fn spell_out(&mut self, special: &[Id]) {
+        match self {
+            Self::SentencePiece(engine) => engine.spell_out(special),
+            Self::Tokenizers(engine) => engine.spell_out(),
         }
     }
 

@@ -15,6 +15,8 @@ pub(crate) struct SpecialTokens {
     finder: AhoCorasick,
     bos: Option<Id>,
     eos: Option<Id>,
+    /// Only the added tokens that are not special are cut out.
+    pub(crate) spells_out: bool,
 }
 
 /// The added tokens, without the ordinary USER_DEFINED pieces, which SentencePiece matches by itself.
@@ -42,13 +44,22 @@ impl SpecialTokens {
                 let cause = format!("its special tokens are too many to search for ({error})");
                 Error::unsupported(cause, "pass --engine sentencepiece, which spells them out")
             })?;
-        Ok(Self { tokens, finder, bos: pipeline.roles.get(Role::Bos), eos: pipeline.roles.get(Role::Eos) })
+        Ok(Self {
+            tokens,
+            finder,
+            bos: pipeline.roles.get(Role::Bos),
+            eos: pipeline.roles.get(Role::Eos),
+            spells_out: false,
+        })
     }
 
     pub(super) fn encode(&self, model: &SentencePiece, text: &str) -> Result<Vec<Id>> {
         let (mut ids, mut done) = (Vec::new(), 0);
         for found in self.finder.find_iter(text) {
             let (token, _) = &self.tokens[found.pattern().as_usize()];
+            if self.spells_out && token.special {
+                continue;
+            }
             // A token can start in the whitespace that the one before it took in.
             let before = &text[done.min(found.start())..found.start()];
             ids.extend(model.encode(if token.lstrip { before.trim_end() } else { before })?);

@@ -2,15 +2,18 @@
 //! so its work is bounded.
 
 mod budget;
+#[cfg(feature = "engines")]
+pub(crate) mod chat;
 mod compile;
 mod python;
+mod spelling;
 
-use std::collections::BTreeMap;
 use std::fmt;
 
-use minijinja::machinery::{Vm, make_string_output};
-use minijinja::{AutoEscape, Environment, ErrorKind, Value, context};
+use minijinja::{ErrorKind, Value, context};
 
+use self::budget::Allowance;
+use self::compile::Compiled;
 use crate::limits;
 use crate::parallel::MORE_RESOURCES;
 use crate::tokenizer::{Role, Roles, Vocab};
@@ -35,6 +38,13 @@ pub(crate) enum Failure {
     Stopped(String),
     /// The system gave no thread to run it on. That says nothing about the template.
     NotRun(String),
+}
+
+impl Failure {
+    fn into_cause(self) -> String {
+        let (Self::Syntax(why) | Self::Stopped(why) | Self::NotRun(why)) = self;
+        why
+    }
 }
 
 impl fmt::Display for Failure {
@@ -130,18 +140,12 @@ fn either(first: Result<String, Failure>, second: impl FnOnce() -> Result<String
 }
 
 fn run(source: &str, variables: Value) -> Result<String, Failure> {
+    on_large_stack(source, || Ok(Compiled::of(source)?.render(variables, Allowance::BASE)?))
+}
+
+/// Runs `work` with enough stack to compile `source`.
+fn on_large_stack<T: Send>(source: &str, work: impl FnOnce() -> Result<T, Failure> + Send) -> Result<T, Failure> {
     limits::TEMPLATE_BYTES.check(source.len() as u64).map_err(budget::past_limit)?;
-    let work = || {
-        let source = compile::prepared(source)?;
-        let (instructions, blocks): (_, BTreeMap<_, _>) = compile::metered(&source)?;
-        let mut environment = Environment::new();
-        python::install(&mut environment);
-        budget::install(&mut environment);
-        let mut text = String::new();
-        let mut output = make_string_output(&mut text);
-        Vm::new(&environment).eval(&instructions, variables, &blocks, &mut output, AutoEscape::None)?;
-        Ok(text)
-    };
     // WebAssembly has no threads, and a stack overflow there stops only its own instance.
     if cfg!(target_family = "wasm") {
         return work();

@@ -23,15 +23,16 @@ pub(crate) struct Lines {
 pub(crate) struct Chunk {
     pub(crate) lines: Vec<String>,
     pub(crate) bytes: usize,
-    /// What stands before a line's number in a message.
-    place: String,
-    first: usize,
+    /// What messages call the file.
+    pub(crate) name: String,
+    /// The number of the first line.
+    pub(crate) first: usize,
 }
 
 impl Chunk {
     /// `FILE, line N`, for `lines[at]`.
     pub(crate) fn place(&self, at: usize) -> String {
-        format!("{} {}", self.place, self.first + at)
+        format!("{}, line {}", self.name, self.first + at)
     }
 }
 
@@ -40,7 +41,12 @@ impl Lines {
         Self::new(file.reader, file.name, limits::LINE_BYTES.max)
     }
 
-    pub(crate) fn new(reader: impl Read + Send + 'static, name: String, most_bytes: usize) -> Self {
+    /// The lines of a JSON Lines file, which may be far longer.
+    pub(crate) fn of_records(file: TextFile) -> Self {
+        Self::new(file.reader, file.name, limits::RECORD_BYTES.max)
+    }
+
+    fn new(reader: impl Read + Send + 'static, name: String, most_bytes: usize) -> Self {
         let reader = BufReader::with_capacity(BUFFER_BYTES, Box::new(reader) as _);
         Self { reader, name, number: 0, most_bytes, keeps_ends: false }
     }
@@ -76,7 +82,7 @@ impl Lines {
     }
 
     fn empty_chunk(&self) -> Chunk {
-        Chunk { lines: Vec::new(), bytes: 0, place: format!("{}, line", self.name), first: self.number + 1 }
+        Chunk { lines: Vec::new(), bytes: 0, name: self.name.clone(), first: self.number + 1 }
     }
 
     /// The next line and those that have arrived with it, so that no line waits for a later one.

@@ -1,13 +1,15 @@
 //! Text that a user saved: UTF-8, or UTF-16 with a byte-order mark, which is what Windows PowerShell's `>` writes.
 
+mod chat;
 mod lines;
 mod records;
 
 use std::io::Read;
 
+pub(crate) use chat::chat_in;
 use encoding_rs_io::DecodeReaderBytesBuilder;
-pub(crate) use lines::Lines;
-pub(crate) use records::{Record, records, unless_records};
+pub(crate) use lines::{Chunk, Lines};
+pub(crate) use records::{Record, unless_records};
 
 use crate::error::{Error, Result};
 

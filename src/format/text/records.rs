@@ -1,7 +1,6 @@
-//! JSON Lines: the text in each record, and telling such a file from a plain one.
+//! JSON Lines: the text or chat in each record, and telling such a file from a plain one.
 
 use std::collections::BTreeMap;
-use std::io::Read;
 use std::path::Path;
 
 use serde_json::Value;
@@ -9,8 +8,8 @@ use serde_json::error::Category;
 use serde_json::value::RawValue;
 
 use super::Lines;
+use super::chat::{self, Chat};
 use crate::error::{Error, ErrorKind, Result};
-use crate::limits;
 use crate::text::quoted;
 
 /// How many of a record's fields a message lists.
@@ -18,28 +17,36 @@ const FIELDS_SHOWN: usize = 8;
 /// How many lines at the start of a file tell whether it is JSON Lines.
 const SAMPLED_LINES: usize = 20;
 
-/// What one line of a JSON Lines file holds.
-pub(crate) struct Record {
-    pub(crate) text: String,
-    /// The line's number, from 1.
-    pub(crate) line: usize,
-    /// The line's length in the file.
-    pub(crate) bytes: usize,
+type Fields<'a> = BTreeMap<String, &'a RawValue>;
+
+/// What a field of one line of a JSON Lines file holds.
+pub(crate) enum Record {
+    Text(String),
+    Chat(Chat),
 }
 
-/// The text in `field` of each record. Blank lines are skipped. An error names the file and the line.
-pub(crate) fn records(
-    reader: impl Read + Send + 'static,
-    name: String,
-    field: &str,
-) -> impl Iterator<Item = Result<Record>> + Send {
-    let lines = Lines::new(reader, name.clone(), limits::RECORD_BYTES.max);
-    let read = move |line: usize, content: String| {
-        let Some(record) = record_on(&content) else { return Ok(None) };
-        let text = text_of(record, field).map_err(|error| error.in_file(format_args!("{name}, line {line}")))?;
-        Ok(Some(Record { text, line, bytes: content.len() + 1 }))
-    };
-    (1..).zip(lines).filter_map(move |(line, content)| content.and_then(|content| read(line, content)).transpose())
+impl Record {
+    /// `None` for a blank line. A dotted `field` reaches into objects, unless a field has that very name.
+    pub(crate) fn on(line: &str, field: &str) -> Result<Option<Self>> {
+        let Some(record) = record_on(line) else { return Ok(None) };
+        let (mut fields, mut rest) = (fields_of(record)?, field);
+        let mut tools = fields.get("tools").copied();
+        while !fields.contains_key(rest)
+            && let Some((outer, inner)) = rest.split_once('.')
+            && let Some(Ok(object)) = fields.get(outer).map(|value| serde_json::from_str(value.get()))
+        {
+            (fields, rest) = (object, inner);
+            tools = fields.get("tools").copied().or(tools);
+        }
+        let Some(value) = fields.get(rest) else {
+            let outer = &field[..field.len() - rest.len()];
+            let names: Vec<String> = fields.keys().map(|name| format!("{outer}{name}")).collect();
+            let remedy = if names.is_empty() { "remove it".into() } else { format!("it has {}", listed(names.iter())) };
+            return Err(Error::invalid(format!("the record has no field {}", quoted(field)), remedy));
+        };
+        let is_chat = value.get().strip_prefix('[').is_some_and(|items| items.trim_start().starts_with(['{', ']']));
+        Ok(Some(if is_chat { Self::Chat(chat::of(value, tools)?) } else { Self::Text(text_of(value, field)?) }))
+    }
 }
 
 /// `None` for a blank line.
@@ -52,24 +59,23 @@ fn listed<'a>(fields: impl Iterator<Item = &'a String>) -> String {
     fields.take(FIELDS_SHOWN).map(quoted).collect::<Vec<_>>().join(", ")
 }
 
-fn text_of(record: &str, field: &str) -> Result<String> {
-    let fields: BTreeMap<String, &RawValue> = serde_json::from_str(record).map_err(|error| {
+fn fields_of(record: &str) -> Result<Fields<'_>> {
+    serde_json::from_str(record).map_err(|error| {
         let cause = match error.classify() {
             Category::Data => "the record is no JSON object".to_owned(),
             Category::Eof => "the record is no JSON object: the line ends before it does".to_owned(),
             _ => format!("the record is no JSON object: it goes wrong at column {}", error.column()),
         };
         Error::invalid(cause, "--jsonl takes one whole object on each line, and lines that end in LF or CRLF")
-    })?;
-    let Some(value) = fields.get(field) else {
-        let remedy = if fields.is_empty() { "remove it".into() } else { format!("it has {}", listed(fields.keys())) };
-        return Err(Error::invalid(format!("the record has no field {}", quoted(field)), remedy));
-    };
+    })
+}
+
+fn text_of(value: &RawValue, field: &str) -> Result<String> {
     serde_json::from_str(value.get()).map_err(|_| {
         let (what, remedy) = match value.get().as_bytes().first() {
             Some(b'"') => ("has half of a surrogate pair, which is no character", "mend or remove the record"),
             Some(b'n') => ("is null", "mend or remove the record"),
-            _ => ("is no string", "give --jsonl a field that holds text"),
+            _ => ("is no string and no list of messages", "give --jsonl a field that holds text or a chat"),
         };
         Error::invalid(format!("the field {} {what}", quoted(field)), remedy)
     })
@@ -89,8 +95,9 @@ pub(crate) fn unless_records(mut lines: Lines, path: &Path) -> Result<impl Itera
     }
     let fields: Vec<Vec<String>> = sample.iter().filter_map(|line| record_on(line)).map(fields_with_text).collect();
     let count = fields.iter().filter(|fields| !fields.is_empty()).count();
-    let is_named =
-        path.extension().is_some_and(|it| ["jsonl", "ndjson"].iter().any(|end| it.eq_ignore_ascii_case(end)));
+    let name = path.to_string_lossy().to_ascii_lowercase();
+    let unpacked = name.trim_end_matches(".gz").trim_end_matches(".zst");
+    let is_named = [".jsonl", ".ndjson"].iter().any(|end| unpacked.ends_with(end));
     // One object alone can be an ordinary JSON file. A dataset can have a damaged line, and a record can be
     // longer than a line of text may be.
     let is_jsonl = if is_named {

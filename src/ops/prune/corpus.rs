@@ -12,7 +12,8 @@ use crate::engine::{Engine, SentencePiece};
 use crate::error::Result;
 use crate::format::Reading;
 use crate::ops::cores::on_all_cores;
-use crate::ops::files::TextFiles;
+use crate::ops::dataset::Records;
+use crate::ops::files::{Progress, TextFiles};
 use crate::options::Library;
 use crate::tokenizer::{Id, Kind, Pipeline, Role};
 
@@ -28,8 +29,9 @@ const SAMPLED_WINDOWS: usize = 4;
 pub(crate) struct Corpus<'a> {
     pub(crate) texts: &'a mut (dyn Iterator<Item = String> + Send),
     pub(crate) files: &'a dyn TextFiles,
-    /// Is told how many more bytes are done.
-    pub(crate) progress: &'a (dyn Fn(u64) + Sync),
+    /// How the files are read, if they are JSON Lines.
+    pub(crate) records: Option<&'a Records>,
+    pub(crate) progress: Progress,
 }
 
 /// The programs whose tokens are to stay.
@@ -93,9 +95,15 @@ struct Tally<'a> {
 }
 
 impl Tally<'_> {
-    fn add(&mut self, job: Job, whole_files: bool) -> Result<()> {
+    fn add(&mut self, job: Job, records: Option<&Records>, whole_files: bool) -> Result<()> {
         for (number, text) in &job.texts {
-            add(&mut self.by_line, text).map_err(|error| error.in_file(format!("{} {number}", job.place)))?;
+            let added = match records.filter(|_| job.has_records) {
+                Some(records) => {
+                    records.text_on(text).and_then(|it| it.map_or(Ok(()), |it| add(&mut self.by_line, &it.text)))
+                }
+                None => add(&mut self.by_line, text),
+            };
+            added.map_err(|error| error.in_file(format!("{} {number}", job.place)))?;
         }
         let Some(Window { text, shared }) = job.window else { return Ok(()) };
         match add(&mut self.windows, &text).and_then(|()| add(&mut self.shared, &text[..shared])) {
@@ -115,7 +123,7 @@ impl Corpus<'_> {
             job.window.take_if(|_| !options.whole_files && windows > SAMPLED_WINDOWS);
             Ok(job)
         };
-        let mut jobs = jobs::all(self.texts, self.files, options)?.map(sampled).peekable();
+        let mut jobs = jobs::all(self.texts, self.files, options, self.progress)?.map(sampled).peekable();
         if jobs.peek().is_none() {
             return Ok(Counts::default());
         }
@@ -124,9 +132,7 @@ impl Corpus<'_> {
         let add = |tally: Option<_>, job: Result<Job>| {
             options.cancel.check()?;
             let (mut tally, job): (Tally, _) = (tally.map_or_else(new_tally, Ok)?, job?);
-            let bytes = job.bytes as u64;
-            tally.add(job, options.whole_files)?;
-            (self.progress)(bytes);
+            tally.add(job, self.records, options.whole_files)?;
             Ok(Some(tally))
         };
         let tallies: Vec<Option<Tally>> = on_all_cores(|| {

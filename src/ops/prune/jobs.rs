@@ -1,12 +1,13 @@
 //! Reading a corpus, and cutting it into jobs of a bounded size.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use super::PruneOptions;
 use crate::error::Result;
-use crate::format::text::{Lines, TextFile, records, unless_records};
+use crate::format::text::{Lines, TextFile, unless_records};
 use crate::limits;
-use crate::ops::files::TextFiles;
+use crate::ops::files::{Progress, TextFiles};
 
 /// How much text a worker takes at once.
 const JOB_BYTES: usize = 64 << 10;
@@ -21,8 +22,8 @@ pub(super) struct Job {
     pub(super) texts: Vec<(usize, String)>,
     /// What stands before that number.
     pub(super) place: String,
-    /// How much of the input this is.
-    pub(super) bytes: usize,
+    /// The texts are lines of JSON Lines, which the worker parses.
+    pub(super) has_records: bool,
     /// For a file's lines: the same as one text with its line breaks.
     pub(super) window: Option<Window>,
 }
@@ -40,14 +41,20 @@ pub(super) fn all<'a>(
     texts: impl Iterator<Item = String> + Send + 'a,
     files: &'a dyn TextFiles,
     options: &'a PruneOptions,
+    progress: Progress,
 ) -> Result<Jobs<'a>> {
-    let open = |path: &Path| match options.jsonl.as_deref() {
-        Some(field) => of_records(files.open(path)?, field),
-        None => of_lines(files.open(path)?, path),
+    let open = |path: &Path, progress: Progress| {
+        let file = files.open_watched(path, progress)?;
+        if options.jsonl.is_some() { Ok(of_records(file)) } else { of_lines(file, path) }
     };
     // A wrong file is reported before the work on those ahead of it.
-    options.corpus_files.iter().filter(|path| files.can_reopen(path)).try_for_each(|path| open(path).map(drop))?;
-    let or_error = move |path: &Path| open(path).unwrap_or_else(|error| Box::new(std::iter::once(Err(error))));
+    options
+        .corpus_files
+        .iter()
+        .filter(|path| files.can_reopen(path))
+        .try_for_each(|path| open(path, Arc::new(drop)).map(drop))?;
+    let or_error =
+        move |path: &Path| open(path, progress.clone()).unwrap_or_else(|error| Box::new(std::iter::once(Err(error))));
     let texts = (1..).zip(texts).map(|(number, text)| Ok((number, text.len() + 1, text)));
     let files = options.corpus_files.iter().flat_map(move |path| or_error(path));
     Ok(Box::new(grouped(texts, "the corpus, text".into()).chain(files)))
@@ -59,11 +66,12 @@ fn grouped(
     place: String,
 ) -> impl Iterator<Item = Result<Job>> {
     let mut next = move || {
-        let mut job = Job { texts: Vec::new(), place: place.clone(), bytes: 0, window: None };
-        while job.bytes < JOB_BYTES
+        let (mut job, mut size) =
+            (Job { texts: Vec::new(), place: place.clone(), has_records: false, window: None }, 0);
+        while size < JOB_BYTES
             && let Some((number, bytes, text)) = texts.next().transpose()?
         {
-            job.bytes += bytes;
+            size += bytes;
             job.texts.push((number, text));
         }
         Ok(Some(job).filter(|job| !job.texts.is_empty()))
@@ -71,10 +79,15 @@ fn grouped(
     std::iter::from_fn(move || next().transpose()).fuse()
 }
 
-fn of_records<'a>(TextFile { reader, name }: TextFile, field: &'a str) -> Result<Jobs<'a>> {
-    let place = format!("{name}, line");
-    let texts = records(reader, name, field).map(|record| record.map(|it| (it.line, it.bytes, it.text)));
-    Ok(Box::new(grouped(texts, place)))
+fn of_records(file: TextFile) -> Jobs<'static> {
+    Box::new(Lines::of_records(file).chunks(JOB_BYTES).map(|chunk| {
+        chunk.map(|it| Job {
+            texts: (it.first..).zip(it.lines).collect(),
+            place: format!("{}, line", it.name),
+            has_records: true,
+            window: None,
+        })
+    }))
 }
 
 fn of_lines(file: TextFile, path: &Path) -> Result<Jobs<'static>> {

@@ -14,6 +14,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::cancel::Cancel;
+use super::dataset::ChatOptions;
 use super::input::Input;
 use crate::engine::own_library;
 use crate::error::{Error, Result};
@@ -34,8 +35,10 @@ pub(crate) use whole_model::WholeModel;
 pub struct PruneOptions {
     /// UTF-8 files, each of which is a further text of the corpus, as is each of its lines. `-` is standard input.
     pub corpus_files: Vec<PathBuf>,
-    /// `corpus_files` are JSON Lines, and this field of each record is a text. Without it such a file is refused.
+    /// `corpus_files` are JSON Lines, and this field of each record is a text or a chat. Without it such a file is refused.
     pub jsonl: Option<String>,
+    /// How a chat becomes a text.
+    pub chat: ChatOptions,
     /// Keep only the corpus's tokens that occur this often or more.
     pub min_count: Option<u64>,
     /// Keep at most this many tokens in all, the corpus's most frequent first.
@@ -65,6 +68,7 @@ impl Default for PruneOptions {
         Self {
             corpus_files: Vec::new(),
             jsonl: None,
+            chat: ChatOptions::default(),
             min_count: None,
             size: None,
             keep_ids: Vec::new(),

@@ -107,6 +107,16 @@ impl SentencePiece {
         })
     }
 
+    /// Stops matching the USER_DEFINED pieces among `special`. It must come before the first text.
+    pub(super) fn spell_out(&mut self, special: &[Id]) {
+        for &id in special {
+            if self.vocab.ids().contains(&id) && self.vocab.kind(id) == Kind::UserDefined {
+                self.vocab.set_kind(id, Kind::Control);
+            }
+        }
+        self.user_defined = Trie::new(&self.vocab, self.vocab.ids_of(Kind::UserDefined));
+    }
+
     pub(crate) fn vocab(&self) -> &Vocab {
         &self.vocab
     }

@@ -1,14 +1,15 @@
-//! Counting a text that is too long to encode at once.
+//! Encoding a text that is too long to encode at once.
 //!
 //! Cutting a text changes its tokens near the cut, for example by a prefix space. So its windows overlap, and
 //! the overlap is also encoded alone. If the earlier window ends in the tokens that the overlap ends in, and the
 //! later one starts with those that it starts with, and these two stretches meet, then both windows agree at
-//! that place. The text's count is then the windows' counts less the overlap's. If they do not meet, as in a
+//! that place. The text has the earlier window's ids up to there, and then the later one's. If they do not meet, as in a
 //! long run of one letter, the two windows become one.
 
 use std::io::Read;
 use std::sync::Arc;
 
+use super::Part;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::text::not_utf8;
 use crate::limits;
@@ -24,8 +25,6 @@ const AGREED_TOKENS: usize = 8;
 /// Where a text, or a window of it, starts.
 #[derive(Clone)]
 pub(super) struct Place {
-    /// The file's place among all files.
-    pub(super) file: usize,
     pub(super) name: Arc<str>,
     pub(super) line: usize,
     /// The text is a record, which is one line of its file whatever line breaks it has.
@@ -101,10 +100,10 @@ impl Window {
             (encode(&self.text[..self.shared[0]])?, encode(&self.text[self.text.len() - self.shared[1]..])?);
         let is_equal = |(a, b): &(&Id, &Id)| a == b;
         Ok(Measured {
-            tokens: ids.len(),
             agreed_at_start: ids.iter().zip(&head).take_while(is_equal).count(),
             agreed_at_end: ids.iter().rev().zip(tail.iter().rev()).take_while(is_equal).count(),
             tail_tokens: tail.len(),
+            ids,
             window: self,
         })
     }
@@ -113,7 +112,7 @@ impl Window {
 /// A window that has been encoded.
 pub(super) struct Measured {
     window: Window,
-    tokens: usize,
+    ids: Vec<Id>,
     /// How many of its first tokens, and of its last, are also those of the overlap there.
     agreed_at_start: usize,
     agreed_at_end: usize,
@@ -121,50 +120,43 @@ pub(super) struct Measured {
     tail_tokens: usize,
 }
 
-/// The size of one whole text.
-#[derive(Default)]
-pub(super) struct TextCount {
-    pub(super) file: usize,
-    pub(super) tokens: u64,
-    pub(super) bytes: u64,
-}
-
-/// Adds up the windows of one text after another.
-pub(super) struct Sum<'a> {
+/// Joins the windows of one text after another.
+pub(super) struct Splicer<'a> {
     encoder: &'a Encoder,
-    /// The text so far, without `waiting`.
-    text: TextCount,
     /// The last window, if another is to follow it.
     waiting: Option<Measured>,
+    /// How many of that window's first ids are in the part before it.
+    skipped: usize,
 }
 
-impl<'a> Sum<'a> {
+impl<'a> Splicer<'a> {
     pub(super) fn new(encoder: &'a Encoder) -> Self {
-        Self { encoder, text: TextCount::default(), waiting: None }
+        Self { encoder, waiting: None, skipped: 0 }
     }
 
-    /// Returns the text's count if `next` is its last window.
-    pub(super) fn add(&mut self, mut next: Measured) -> Result<Option<TextCount>> {
+    /// Returns the ids that `next` makes certain, which can be none.
+    pub(super) fn add(&mut self, mut next: Measured) -> Result<Part> {
+        let mut part = Part::default();
         match self.waiting.take() {
-            Some(earlier) if earlier.agreed_at_end + next.agreed_at_start >= earlier.tail_tokens + AGREED_TOKENS => {
-                self.take_in(&earlier);
+            Some(earlier)
+                if earlier.agreed_at_end + next.agreed_at_start >= earlier.tail_tokens + AGREED_TOKENS
+                    && self.skipped + earlier.agreed_at_end <= earlier.ids.len() =>
+            {
+                part.ids.extend(&earlier.ids[self.skipped..earlier.ids.len() - earlier.agreed_at_end]);
+                part.bytes = earlier.window.text.len() - earlier.window.shared[1];
+                self.skipped = earlier.tail_tokens - earlier.agreed_at_end;
             }
             Some(earlier) => next = join(earlier.window, &next.window)?.measure(self.encoder)?,
             None => {}
         }
         if next.window.shared[1] > 0 {
             self.waiting = Some(next);
-            return Ok(None);
+        } else {
+            part.ids.extend(next.ids.iter().skip(std::mem::take(&mut self.skipped)));
+            part.bytes += next.window.text.len();
+            part.is_last = true;
         }
-        self.take_in(&next);
-        Ok(Some(std::mem::take(&mut self.text)))
-    }
-
-    /// Counts a window without the overlap at its end, which the next one has too.
-    fn take_in(&mut self, Measured { window, tokens, tail_tokens, .. }: &Measured) {
-        self.text.file = window.place.file;
-        self.text.tokens += tokens.saturating_sub(*tail_tokens) as u64;
-        self.text.bytes += (window.text.len() - window.shared[1]) as u64;
+        Ok(part)
     }
 }
 
