@@ -40,7 +40,7 @@ pub(crate) fn completed(header: Header, reading: &Reading) -> Result<Header> {
     {
         return Ok(header);
     }
-    // A tokenizer that no tokenizer.json holds exactly is nearer to its keys.
+    // If no tokenizer.json holds this tokenizer exactly, the keys are the better record, so nothing is embedded.
     let Some(document) = Document::new(reading, &mut Vec::new()).ok().filter(|it| it.misread_text.is_none()) else {
         return Ok(header);
     };

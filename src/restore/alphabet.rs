@@ -85,7 +85,7 @@ fn shown_by_tokens(repair: &Repair) -> Result<Option<&'static ModelLabel>> {
             Some(label) if label.is(&BERT) => {
                 (vocab.find("[UNK]").is_none() && vocab.find(SPACE).is_some()).then_some(&LLAMA)
             }
-            // Such a name has a model of its own.
+            // Some pre-tokenizer names, such as gemma4, belong to a model label of their own.
             Some(_) if repair.stated_pre().is_some_and(|pre| !matches!(pre.shape, Shape::ByteLevel(_))) => None,
             _ if labels.charsmap.is_some() && is_unigram() => Some(&T5),
             _ if !has_merges && !is_unigram() && ["[CLS]", "[UNK]"].iter().all(|text| vocab.find(text).is_some()) => {

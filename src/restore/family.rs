@@ -153,7 +153,7 @@ fn report_doubts(repair: &mut Repair, pre: PreTokenizer) {
     if repair.labels.nfc.is_some() {
         return;
     }
-    // The name stands for patterns. That its other models share a normalizer is only a likeness.
+    // A `pre` name fixes only the patterns. Taking the normalizer of other models with that name is a guess.
     repair.evidence.set(Setting::Normalizer, Evidence::Guessed);
     let message = if pre.has(NFC) {
         format!("NFC normalization is restored, as {name} tokenizers have it")

@@ -78,7 +78,7 @@ fn seems_added(repair: &Repair, id: Id) -> bool {
     let (pipeline, vocab) = (&*repair.pipeline, &repair.pipeline.vocab);
     match pipeline.model {
         Model::ScoredBpe | Model::Unigram if vocab.score(id) == ADDED_SCORE => true,
-        // `user_defined` has weighed these already.
+        // The rules in user_defined.rs have decided on these tokens already.
         Model::ScoredBpe if super::user_defined::has_their_score(vocab, id) && vocab.kind(id) == Kind::Normal => false,
         _ if !pipeline.model.is_bpe() => false,
         _ if pipeline.is_byte_level() => {

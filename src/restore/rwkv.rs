@@ -23,7 +23,7 @@ fn unescape(repair: &mut Repair) -> Result<()> {
             vocab.set_kind(id, Kind::Normal);
         }
     }
-    // An ordinary token keeps its text, and the invented one gives way.
+    // If a token that the converter made up has the text of an ordinary token, the made-up one is renamed.
     if vocab.kind(END_OF_TEXT) == Kind::Control
         && vocab.ids().skip(1).any(|id| vocab.text(id) == vocab.text(END_OF_TEXT))
     {

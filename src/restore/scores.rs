@@ -32,7 +32,7 @@ pub(super) fn loss(repair: &Repair) -> Option<&'static str> {
     } else if pairs.clone().all(|(a, b)| a == b) {
         Some("all equal")
     } else {
-        // Ollama's converter writes the id.
+        // Ollama's converter writes each token's id in the place of its score.
         pairs.all(|(a, b)| a < b).then_some("rising with the id")
     }
 }

@@ -44,7 +44,7 @@ pub(super) fn set_piece_rules(repair: &mut Repair) -> Result<()> {
             charsmap,
             variant: None,
         };
-        // Some models are published in both forms, so not even a recognised vocabulary tells.
+        // Some models are published both with `legacy` and without, so even a recognised vocabulary does not settle it.
         if rules.add_dummy_prefix && repair.pipeline.model.is_bpe() {
             let evidence = if repair.options.legacy.is_some() { Evidence::Given } else { Evidence::Guessed };
             repair.evidence.set(Setting::Legacy, evidence);

@@ -59,7 +59,7 @@ pub(crate) fn retire(vocab: &mut Vocab, as_pieces: bool, findings: &mut Vec<Find
         if Flaw::of(vocab.text(later), as_pieces).is_some() {
             continue;
         }
-        // The first of two stays, unless it is the one that is not in use.
+        // Of two tokens with the same text the first keeps it, unless the first is the unused one.
         let first = index.get(vocab, vocab.text(later)).unwrap_or(later);
         let later_stays = vocab.kind(first) == Kind::Unused && vocab.kind(later) != Kind::Unused;
         if later_stays {

@@ -127,3 +127,15 @@ fn an_error_about_the_original_names_the_original() {
     folder.run(&["check", "m.gguf", "--against", "o.json"]).exits(2).says("error: o.json: ");
     folder.run(&["fix", "m.gguf", "--from", "o.json", "-o", "out.gguf"]).exits(1).says("error: o.json: ");
 }
+
+#[test]
+fn a_prompt_that_only_the_models_name_gets_right_is_shown() {
+    let phi3 = |name: &str| {
+        let model = Gguf::llama().key("general.architecture", "phi3").key("general.name", name);
+        let model = model.token("<|endoftext|>", -1000.0, CONTROL).token("<|user|>", -1000.0, CONTROL);
+        Folder::new().write("m.gguf", model.bytes()).run(&["check", "m.gguf"]).text().to_owned()
+    };
+    let cause = "only if general.name has \"Phi-3\" in it";
+    assert!(phi3("Phi 3 Mini").contains(cause), "{}", phi3("Phi 3 Mini"));
+    assert!(!phi3("Phi-3 Mini").contains(cause));
+}

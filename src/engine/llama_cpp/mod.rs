@@ -8,6 +8,7 @@ pub(crate) mod refusals;
 mod special;
 
 use algorithms::{Algorithm, Ranked, Unigram};
+pub(crate) use special::stripping_name;
 use special::{Part, Specials};
 
 use crate::engine::template::Template;

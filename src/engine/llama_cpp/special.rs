@@ -26,7 +26,7 @@ pub(super) struct Specials {
 }
 
 /// The part of `general.name` that makes special tokens take in whitespace, if it has one.
-pub(super) fn stripping_name(header: &Header) -> Option<&'static str> {
+pub(crate) fn stripping_name(header: &Header) -> Option<&'static str> {
     let name = header.text(names::NAME).ok()??.to_ascii_lowercase();
     STRIPPING_NAMES.into_iter().find(|part| name.contains(part))
 }

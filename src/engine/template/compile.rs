@@ -69,7 +69,7 @@ fn prepared(source: &str) -> Result<String, Error> {
     let (mut result, mut copied) = (String::new(), 0);
     let (mut previous, mut tag_length) = (Token::BlockEnd, 0);
     for token in tokenize(&source, false, Default::default(), WHITESPACE) {
-        // The parser words this failure, with its line.
+        // The parser will report this error, with its line.
         let Ok((token, span)) = token else { break };
         tag_length = if matches!(token, Token::BlockStart | Token::VariableStart) { 0 } else { tag_length + 1 };
         limits::TEMPLATE_TAG_PARTS.check_so_far(tag_length).map_err(budget::past_limit)?;

@@ -12,7 +12,7 @@ use crate::tokenizer::{AddedToken, Normalizer, Splitter};
 
 impl Target<'_> {
     /// Whether the special tokens take in whitespace just as llama.cpp makes Phi-3's do.
-    pub(super) fn strips_as_phi3(&self) -> bool {
+    pub(crate) fn strips_as_phi3(&self) -> bool {
         let (vocab, added) = (&self.pipeline.vocab, &self.pipeline.added);
         let fits = |added: &AddedToken| added.rstrip != UNSTRIPPED.contains(&vocab.str(added.id));
         let has = |text: &&str| added.iter().any(|added| vocab.has_at(added.id, text));

@@ -57,7 +57,8 @@ impl<'a> Target<'a> {
                 _ => (&GEMMA4, PreTokenizer::named(GEMMA4.name)),
             },
             (Model::ScoredBpe | Model::ListedBpe(_), _) => (&LLAMA, None),
-            // Single characters have one path, and only this algorithm has a token for the unknown ones.
+            // llama.cpp has no character model. Its unigram model gives the same ids when every token is one character,
+            // and unlike its BPE it has an unknown token.
             (Model::Unigram | Model::Character, _) => (&T5, None),
             _ => return Err(refuse("it has one token for each word")),
         };
@@ -93,7 +94,8 @@ impl<'a> Target<'a> {
             if matches!(vocab.kind(added.id), Kind::Normal | Kind::UserDefined | Kind::Control) {
                 vocab.set_kind(added.id, if added.special { Kind::Control } else { Kind::UserDefined });
             }
-            // The converter's score for an added token tells it from a user-defined piece, when the file is read back.
+            // llama.cpp's converter (`_create_vocab_sentencepiece`) gives this score to added tokens. Our reader tells
+            // them from user-defined pieces by it.
             if self.is_scored() && vocab.kind(added.id) == Kind::UserDefined && (self.has_prefix() || !added.normalized)
             {
                 vocab.set_score(added.id, llama_cpp::ADDED_SCORE);
@@ -164,7 +166,7 @@ impl<'a> Target<'a> {
             let charsmap = rules.charsmap.as_ref().map(|charsmap| Item::bytes(charsmap.as_bytes()));
             keys.push(Edit { item: charsmap, ..Edit::remove(names::CHARSMAP) });
         } else if let Some(merges) = pipeline.model.merges() {
-            // A space parts the halves, so the converter spells one inside a half as `Ġ`.
+            // A space separates the halves, so llama.cpp's converter (`SpecialVocab`) spells one inside a half as `Ġ`.
             let half = |id| pipeline.vocab.str(id).replace(' ', byte_alphabet::SPACE.encode_utf8(&mut [0; 4]));
             let texts = merges.list.iter().map(|merge| [half(merge.left), half(merge.right)].join(" ").into_bytes());
             keys.push(Edit::set(names::MERGES, Item::Texts(texts.collect())));

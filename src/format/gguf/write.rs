@@ -45,7 +45,7 @@ pub(super) fn plan<'a>(reading: &'a Reading, options: &Options, findings: &mut V
     if !is_from_gguf {
         gaps.extend(target.gap_of_whole_words());
     }
-    // From a GGUF, llama.cpp gets no worse a tokenizer than it had.
+    // If the input is a GGUF, llama.cpp had the same differences on that, so they are only notes.
     let level = if is_from_gguf { Level::Note } else { Level::Warning };
     let finding = |gap| Finding::new(level, Code::LlamaCppDiffers, format!("llama.cpp {gap}"));
     findings.extend(gaps.into_iter().map(finding));

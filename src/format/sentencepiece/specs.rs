@@ -69,7 +69,8 @@ pub(super) fn assemble(
                 format!("{role}_id() will be -1: sentencepiece reports only CONTROL pieces, and {id} {text} is none");
             findings.push(Finding::note(Code::SpecialUnreported, message));
         }
-        // Only a name that is no CONTROL piece turns a role off.
+        // sentencepiece finds a role by its name and ignores the id, so an unset role needs a name that no CONTROL
+        // piece has.
         let mut name = default.to_owned();
         while vocab.ids_of(Kind::Control).any(|id| vocab.text(id) == name.as_bytes()) {
             name.insert_str(0, "no ");

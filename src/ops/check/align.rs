@@ -68,7 +68,8 @@ pub(super) fn align(file: &Vocab, wanted: &Vocab, reference: &Pipeline, authorit
         }
         let is_free = is_filler(file, id) || repeated.contains(&id);
         if is_filler(wanted, id) && !repeated.contains(&id) {
-            // The libraries refuse some texts that llama.cpp takes. A stand-in for one has to go, though.
+            // The reference has renamed tokens that the libraries refuse. llama.cpp takes those, so the file keeps
+            // their text, unless that text is itself a stand-in.
             let is_refused = file.str(id).contains(['\0', '\u{fffd}']);
             if is_refused || is_filler(file, id) || file.looks_special(id) || is_added_kind(file.kind(id)) {
                 continue;

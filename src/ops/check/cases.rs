@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::align::is_ordinary;
 use super::ordinary::{self, is_ordinary_text};
 use crate::engine::llama_cpp::Runtime;
-use crate::engine::{Engine, own_library};
+use crate::engine::{Engine, SpecialTokens, own_library};
 use crate::error::{Error, Result};
 use crate::format::Reading;
 use crate::ops::cancel::Cancel;
@@ -46,6 +46,8 @@ pub(super) struct Judge {
     pipeline: Pipeline,
     /// The special tokens that it does not look for in a text, as llama.cpp does.
     unmatched: AhoCorasick,
+    /// For a SentencePiece model in a GGUF: what matches its special tokens, as `encode` does.
+    special: Option<SpecialTokens>,
 }
 
 impl Judge {
@@ -70,7 +72,9 @@ impl Judge {
             AhoCorasick::new(unmatched.chain(lacking).filter(|text| !text.is_empty())).map_err(|error| {
                 Error::unsupported(format!("its special tokens are too many to search for ({error})"), "")
             })?;
-        Ok(Self { engine, pipeline: reference.pipeline, unmatched })
+        let matches_special = own_library(&reference).is_none() && SpecialTokens::can_match(&reference.pipeline);
+        let special = matches_special.then(|| SpecialTokens::new(&reference.pipeline)).transpose()?;
+        Ok(Self { engine, pipeline: reference.pipeline, unmatched, special })
     }
 
     fn case(&self, text: String) -> Option<Case> {
@@ -82,6 +86,18 @@ impl Judge {
 
     pub(super) fn cases(&self, texts: Vec<String>, cancel: &Cancel) -> Result<Vec<Case>> {
         texts.into_par_iter().filter_map(|text| cancel.check().map(|()| self.case(text)).transpose()).collect()
+    }
+
+    /// A special token with whitespace and a word after it, as prompts have, for which `runtime` gives other ids.
+    /// The other cases have no such text where sentencepiece is the judge, because it matches no special token.
+    pub(super) fn misread_prompt(&self, runtime: &Runtime) -> Option<Case> {
+        let (special, pipeline) = (self.special.as_ref()?, &self.pipeline);
+        let tokens = pipeline.added.iter().filter(|added| added.special && runtime.is_special(added.id));
+        let texts = tokens.take(MOST_SPECIAL_TOKENS).map(|added| format!("{} a", pipeline.vocab.str(added.id)));
+        let case = |text: String| {
+            Some(Case { ids: self.engine.encode_with(Some(special), &text).ok()?, text, is_special: true })
+        };
+        texts.filter_map(case).find(|case| !case.is_met_by(runtime))
     }
 
     /// Takes characters out of a text for as long as it still `shows` what it is to show.

@@ -13,7 +13,7 @@ impl Checker<'_> {
         let mut vocab = stated_vocab(&self.header)?;
         let is_untyped = |&id: &Id| vocab.kind(id) == Kind::Normal && vocab.text(id) == wanted.text(id);
         let bytes: Vec<Id> = wanted.ids_of(Kind::Byte).filter(is_untyped).collect();
-        // The converter types whatever looks like a marker as CONTROL, and llama.cpp relies on that.
+        // llama.cpp's converter (`does_token_look_special`) types each marker as CONTROL, and llama.cpp relies on that.
         let is_hidden_word = |&id: &Id| {
             vocab.ids().contains(&id)
                 && vocab.kind(id) == Kind::Control

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::align::{Authority, add_special, align};
 use super::cases::{Case, Judge, ordinary_texts, special_cases};
 use super::{Cause, Checker, Fault, Remedy};
-use crate::engine::llama_cpp::{Runtime, older, stated_vocab, unknown_pre};
+use crate::engine::llama_cpp::{Runtime, older, stated_vocab, stripping_name, unknown_pre};
 use crate::error::Result;
 use crate::evidence::{Evidence, Setting};
 use crate::finding::{Code, Finding};
@@ -81,6 +81,16 @@ impl Checker<'_> {
         self.apply(&needed)?;
         self.apply_overrides(edits)?;
         self.decoding(&vocab, &reference.pipeline)?;
+        if let Some(case) = judge.misread_prompt(&outcome) {
+            cases.push(case);
+            self.texts_tried += 1;
+        }
+        if target.strips_as_phi3() && stripping_name(&self.header).is_none() {
+            gaps.push(format!(
+                "drops the whitespace after a special token only if {} has \"Phi-3\" in it",
+                names::NAME
+            ));
+        }
         self.report_unmendable(&outcome, &cases, &gaps, &judge);
         self.tried = Some((judge, cases));
         Ok(true)
@@ -211,7 +221,8 @@ impl Checker<'_> {
         let misses = |case: &Case| file.as_ref().is_none_or(|file| !case.is_met_by(file));
         let mut order: Vec<(bool, &Case)> = met.into_par_iter().map(|case| (!misses(case), case)).collect();
         let mended = order.iter().filter(|(was_met, _)| !was_met).count();
-        // Where llama.cpp has no exact form for a tokenizer, the file's own may be the nearer.
+        // If llama.cpp cannot run this tokenizer exactly, the file's own algorithm may give more right ids than the one
+        // that we would choose.
         if file.is_some() && mended <= unmet.par_iter().filter(|case| !misses(case)).count() {
             return Ok(Default::default());
         }
@@ -237,7 +248,7 @@ impl Checker<'_> {
                 }
                 continue;
             };
-            // A key that only the change of another key calls for is no fault of the file.
+            // Some keys must change only because another key is mended. Those are not reported as faults.
             let follows_model = needed[0].key == names::MODEL && at > 0 && !base.has(&edit.key);
             if !was_met && !follows_model {
                 let shows = |case: &Case| case.is_met_by(best) && !case.is_met_by(&without) && misses(case);

@@ -99,7 +99,8 @@ pub(crate) struct Checker<'a> {
 pub(crate) fn check(model: &Model, goal: Goal) -> Result<Checked> {
     let checker = find_faults(model, goal)?;
     let Some((name, pre)) = checker.contradicted_pre() else { return Ok(checked(model, checker)) };
-    // A conversion follows such a key, with a warning. Here that would call the file sound by its own word.
+    // A conversion follows a `pre` that contradicts the recognised original, with a warning. A check that did so would
+    // compare the file with itself, so it uses the original's `pre`.
     let overrides = Options { pre: Some(pre.to_owned()), ..goal.overrides.clone() };
     let mut checker = find_faults(model, Goal { overrides: &overrides, ..goal })?;
     let message = format!("this is {name}'s vocabulary, so it is held to {pre} and not to the file's pre-tokenizer");
@@ -126,7 +127,7 @@ fn checked(model: &Model, checker: Checker) -> Checked {
 pub(crate) fn find_faults<'a>(model: &Model, goal: Goal<'a>) -> Result<Checker<'a>> {
     let run = || {
         if !model.first.header.has(names::TOKENS) {
-            // The reader words what such a file is instead.
+            // The reader has the better error for such a file, as for a projector or an adapter.
             Input::from_bytes(model.first.header.bytes(), goal.overrides)?;
             return Err(Error::new(ErrorKind::NoTokenizer, "it has no tokens (tokenizer.ggml.tokens)", ""));
         }

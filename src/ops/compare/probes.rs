@@ -99,7 +99,8 @@ fn from_merge_order(pipelines: [&Pipeline; 2]) -> Vec<String> {
     let mut swapped = Vec::new();
     for (middle, mut rivals) in rivals {
         rivals.sort_unstable();
-        // On each hand, the rival so far that the other side takes last.
+        // For the left neighbour and for the right: of the competing merges so far, the one that the other tokenizer
+        // takes last.
         let mut latest: [Option<(u32, Id)>; 2] = [None; 2];
         for (_, theirs, is_right, neighbour) in rivals {
             if let Some((_, other)) = latest[usize::from(!is_right)].filter(|&(rank, _)| rank > theirs) {

@@ -42,12 +42,10 @@ pub(super) fn contrasts(sides: &[Side; 2]) -> Vec<Contrast> {
     };
     let stored = sides.each_ref().map(|side| side.reading.origin.json());
     let are_spelled = stored.iter().all(Option::is_some);
-    let stated = |name: &str| {
-        stored.map(|spelling| Some(spelling.map_or(Value::Null, |spelling| spelling.stages[name].clone())))
-    };
+    let stated = |name: &str| stored.map(|json| Some(json.map_or(Value::Null, |json| json.stages[name].clone())));
     let dropout =
         sides.each_ref().map(|side| Some(side.pipeline().model.merges().and_then(|merges| merges.dropout).into()));
-    let lengthening = stored.map(|spelling| padding_of_one_text(&spelling?.stages["padding"]));
+    let lengthening = stored.map(|json| padding_of_one_text(&json?.stages["padding"]));
     // A word of just over the lower limit is unknown on one side only. Such a text can take too long to try.
     let word_limit = sides.each_ref().map(|side| {
         let settings = side.reading.origin.json().map(StoredJson::model_settings);
@@ -64,8 +62,7 @@ pub(super) fn contrasts(sides: &[Side; 2]) -> Vec<Contrast> {
         contrast("dropout", dropout, true),
     ];
     let steps = TEXT_STAGES.into_iter().chain(["decoder"]).flat_map(|stage| of_steps(sides, stage));
-    let model =
-        fields("model", stored.map(|spelling| spelling.map(StoredJson::model_settings)).each_ref().map(Option::as_ref));
+    let model = fields("model", stored.map(|json| json.map(StoredJson::model_settings)).each_ref().map(Option::as_ref));
     let model = model.into_iter().filter(|field| !field.name.ends_with(WORD_LIMIT));
     whole.into_iter().flatten().chain(steps).chain(model).chain(of_added(sides)).collect()
 }

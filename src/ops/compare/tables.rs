@@ -43,7 +43,7 @@ fn token<'a>(side: &'a Side, id: Id) -> Option<&'a str> {
 pub(super) fn tokens(sides: &[Side; 2]) -> Vec<TokenContrast> {
     let pipelines = sides.each_ref().map(Side::pipeline);
     let both_unigram = pipelines.iter().all(|pipeline| pipeline.model.is_unigram());
-    // What a tokenizer.model is known not to hold is not missing from it.
+    // A tokenizer.model never holds tokens such as T5's `<extra_id_N>`, so their absence is no difference.
     let is_after_model = |at: usize, id: Id| {
         let pipeline = pipelines[at];
         sides[1 - at].library == Library::SentencePiece

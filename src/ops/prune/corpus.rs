@@ -108,7 +108,7 @@ impl Tally<'_> {
         let Some(Window { text, shared }) = job.window else { return Ok(()) };
         match add(&mut self.windows, &text).and_then(|()| add(&mut self.shared, &text[..shared])) {
             Err(error) if whole_files => Err(error.in_file(format!("{} {} and on", job.place, job.texts[0].0))),
-            // A sample only leads to advice, so it must fail nothing.
+            // Without `whole_files` the windows serve only a hint in the summary, so an error in one is ignored.
             _ => Ok(()),
         }
     }

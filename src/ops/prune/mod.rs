@@ -196,7 +196,7 @@ fn select(
     let least = options.min_count.unwrap_or(1);
     let only_across: Vec<u64> =
         across_lines.iter().zip(&counts).map(|(&across, &count)| u64::from(count == 0 && across >= least)).collect();
-    // This count only leads to advice, so it must fail nothing.
+    // This count serves only a hint in the summary, so an error in it is ignored.
     let in_template = (!keep_template && !counts.is_empty()).then(|| count_template(&mut Vec::new()).ok());
     let in_template = in_template.flatten().unwrap_or_default();
     Ok(Pruned {

@@ -25,7 +25,8 @@ pub(super) fn keep(reading: &Reading, old_ids: &[Id]) -> Reading {
     for (role, id) in old.roles.iter() {
         new.roles.set(role, new_id(id));
     }
-    // The map has a row for each token, so every format gets them all. Only a tokenizer.model keeps its own extent.
+    // The map of ids lists every token, so the output must hold them all, also those that were only added tokens. The
+    // exception is a tokenizer.model input, whose added tokens were never among its pieces.
     if reading.format.library != Some(Library::SentencePiece) {
         new.tokens_after_model = 0;
     }

@@ -135,7 +135,7 @@ impl WholeModel {
                 Ok(None)
             };
         }
-        // Sizes of 1 at the end say nothing.
+        // A shape can end in dimensions of size 1, which are skipped.
         let dimensions = tensor.shape.iter().rposition(|&size| size != 1).map_or(0, |at| at + 1);
         match tensor.shape[..dimensions].split_last() {
             Some((&rows, row)) if rows == tokens => {
@@ -205,7 +205,7 @@ impl WholeModel {
             });
             edits.push(Edit::set(names::MERGES, Item::Texts(merges)));
         }
-        // llama.cpp's default for a role is an old id.
+        // Where a role has no key, llama.cpp assumes a fixed id. If that token moves, the role needs a key.
         let defaults = self.runtime.roles.iter().map(|(role, id)| (names::role(role), id));
         let moved: Vec<Edit> = defaults
             .filter_map(|(key, id)| {

@@ -201,7 +201,7 @@ impl Folder {
             self.set_wrapping(reading);
         }
         self.note_version_4(&reading.pipeline, is_whole);
-        // A folder that is written names another class, so this one's defaults are spelled out.
+        // The folders that we write name a generic class, so this class's default tokens must be put into the config.
         for (role, entry, _) in named {
             self.files.config[format!("{}_token", role.name())] = entry;
         }
@@ -316,7 +316,8 @@ impl Folder {
             wrapping.add_bos = self.files.config["add_bos_token"].as_bool().unwrap_or(wrapping.add_bos);
             wrapping.add_eos = self.files.config["add_eos_token"].as_bool().unwrap_or(wrapping.add_eos);
         }
-        // The note speaks of BOS if that is usual, and otherwise of EOS.
+        // The `wrapping-assumed` note is about BOS where a BOS was assumed, and otherwise about EOS. It goes if the
+        // class or the config settles that token.
         if by_class.is_some() || self.files.config[if was_bos { "add_bos_token" } else { "add_eos_token" }].is_boolean()
         {
             reading.findings.retain(|finding| !finding.is(Code::WrappingAssumed));

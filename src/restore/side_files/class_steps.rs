@@ -41,7 +41,7 @@ impl Folder {
 
     /// Supplies what a GGUF would have keys for.
     pub(crate) fn fill_labels(&self, labels: &mut Labels) {
-        // These files came with GPT-2, so its pattern is the last guess.
+        // vocab.json and merges.txt began with GPT-2, so without another hint its pattern is assumed.
         let has_hint = labels.is_rank_file || Architecture::named(&self.files.model_type).pre.is_some();
         labels.architecture = if has_hint { self.files.model_type.clone() } else { GPT2.name.to_owned() };
         match self.recipe() {
@@ -90,7 +90,8 @@ impl Folder {
                 for (role, id) in [(Role::Bos, 0), (Role::Pad, 1), (Role::Eos, 2), (Role::Unk, 3)] {
                     pipeline.roles.set(role, Some(id));
                 }
-                // The specs of the file hold its old ids.
+                // The stored specs name the special tokens by their ids before the shift, so they cannot be written
+                // back.
                 reading.origin = Origin::None;
                 appended.push("<mask>".to_owned());
             }

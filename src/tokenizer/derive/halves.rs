@@ -63,7 +63,7 @@ impl Halves {
             for left in chain(&self.starts, result) {
                 let (whole, right) = rights[vocab.text_len(result) - left.len()];
                 list.push(Merge { left: left.id(), right, result });
-                // Taking it back needs no branch, which could not be predicted.
+                // Pushing each merge and removing the wrong ones avoids a branch that the processor could not predict.
                 list.truncate(list.len() - usize::from(whole != result));
             }
         }
@@ -96,7 +96,7 @@ fn link<const BACKWARDS: bool>(vocab: &Vocab, tokens: impl Iterator<Item = Id>) 
             && (len <= KEY_BYTES
                 || if BACKWARDS { text(whole).ends_with(text(part)) } else { text(whole).starts_with(text(part)) })
     };
-    // The last token, on top of those that it starts with.
+    // `open` is a stack: the last token, on top of the tokens that it starts with.
     let (mut links, mut open) = (vec![Link::default(); vocab.len()], Vec::new());
     for key in keys {
         while open.pop_if(|part| !begins(*part, key)).is_some() {}

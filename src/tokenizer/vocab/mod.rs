@@ -136,7 +136,8 @@ impl Vocab {
         match range.start.checked_sub(self.file.len()) {
             None => TokenText::within(&self.file, range),
             Some(start) => {
-                // Few of a GGUF's tokens lie here. Saying so takes a fifth off a pass over the texts.
+                // Few of a GGUF's tokens lie outside its file. Marking this path as cold makes a pass over the texts a
+                // fifth faster.
                 std::hint::cold_path();
                 TokenText::within(&self.own, start..start + range.len())
             }

@@ -175,7 +175,7 @@ fn after_punctuation<'a>(
 ) -> Candidates<'a> {
     let mut pairs = Vec::new();
     for run in runs.filter(|run| marks.iter().any(|&(mark, _)| fits(run.text, mark))).take(MOST_RUNS) {
-        // The root keeps the few commonest marks from taking every place.
+        // Taking the root keeps the few commonest marks from filling every place.
         let fitting = marks.iter().filter(|&&(mark, _)| fits(run.text, mark));
         pairs.extend(fitting.map(|&(mark, weight)| (run.weight * weight.sqrt(), (run.text, mark))));
     }
