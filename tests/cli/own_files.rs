@@ -213,3 +213,22 @@ fn a_failed_run_leaves_no_folder_that_it_made() {
         assert_eq!(folder.path("empty").read_dir().unwrap().count(), 0, "{arguments:?}");
     }
 }
+
+#[test]
+fn encode_replaces_its_own_array_and_no_other() {
+    for name in ["ids.npy", "ids.bin"] {
+        let folder = Folder::new();
+        let encode = |text: &str| {
+            folder.write("a.txt", text).run(&["encode", &testdata("llama.gguf"), "--file", "a.txt", "-o", name])
+        };
+        encode("the sea").ok();
+        let first = folder.read(name);
+        encode("the harbour and the sea").ok();
+        let mut weights = folder.read(name);
+        assert_ne!(weights, first);
+        *weights.last_mut().unwrap() ^= 0x80;
+        folder.write(name, &weights);
+        encode("the sea").exits(1).says("weights");
+        assert_eq!(folder.read(name), weights);
+    }
+}

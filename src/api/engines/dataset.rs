@@ -8,7 +8,7 @@ use std::sync::Arc;
 use crate::api::Tokenizer;
 use crate::error::{Error, Result};
 use crate::format::text::{Lines, unless_records};
-use crate::io::output::{STDOUT, Staged, is_same_place, target_of};
+use crate::io::output::{STDOUT, Staged, is_same_place, mark_array, target_of};
 use crate::io::text::Disk;
 use crate::ops::count::{CountOptions, Counts, count};
 use crate::ops::dataset::{Dataset, IdFormat, IdWriter};
@@ -128,7 +128,10 @@ impl Tokenizer {
                 header(file, done.0.total()).map(|()| done)
             })?,
         };
-        Staged::publish_all(ids.into_iter().chain(lengths)).map(|()| (counts, format))
+        let array = ids.as_ref().filter(|_| matches!(format, IdFormat::Array { .. })).map(|it| it.path().to_owned());
+        Staged::publish_all(ids.into_iter().chain(lengths))?;
+        array.as_deref().into_iter().for_each(mark_array);
+        Ok((counts, format))
     }
 
     /// Returns the counts, and the file of lengths if one is wanted.

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::path::Path;
 
-use super::{blobs, descriptor, weights};
+use super::{blobs, descriptor, receipt, weights};
 use crate::error::{Error, Result};
 use crate::io::OpenFile;
 use crate::io::location::redacted;
@@ -32,7 +32,7 @@ pub(crate) fn check_local(path: &Path) -> Result<()> {
 pub(crate) fn check_replaceable(path: &Path) -> Result<()> {
     check_local(path)?;
     let is_stream = descriptor::named_by(path).is_some();
-    let error = if let Some(cause) = weights::describe(path) {
+    let error = if let Some(cause) = weights::describe(path).filter(|_| !receipt::is_our_array(path)) {
         Error::io(cause, REMOVE_FIRST)
     } else if blobs::is_blob(path) {
         let cause = "it leads into the blobs of a Hub cache or an Ollama store, which models share";

@@ -6,6 +6,7 @@ mod descriptor;
 mod guard;
 mod lock;
 mod ownership;
+mod receipt;
 mod same;
 mod staged;
 mod update;
@@ -16,6 +17,7 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use descriptor::is_windows_device;
 pub(crate) use guard::{check_local, check_replaceable};
+pub(crate) use receipt::mark_array;
 pub(crate) use same::holds;
 pub(crate) use staged::is_same_place;
 pub(crate) use staged::resolved;
