@@ -1,11 +1,11 @@
 // tools/add_vocabulary.py writes this list.
 &[
     (29999, "\u{2581}eloquent", include_str!("albert.json")),
-    (254999, "\u{120}\u{d0}\u{b7}\u{d0}\u{b1}\u{d1}\u{138}\u{d1}\u{122}\u{d0}\u{bd}\u{d0}\u{b0}", include_str!("aya-expanse.json")),
     (28995, "\u{23}\u{23}\u{ff1a}", include_str!("bert-cased.json")),
     (119546, "\u{23}\u{23}\u{29f8c}", include_str!("bert-multilingual.json")),
     (30521, "\u{23}\u{23}\u{ff5e}", include_str!("bert-uncased.json")),
     (55295, "\u{7e08}", include_str!("chinese-llama-2.json")),
+    (254999, "\u{120}\u{d0}\u{b7}\u{d0}\u{b1}\u{d1}\u{138}\u{d1}\u{122}\u{d0}\u{bd}\u{d0}\u{b0}", include_str!("command-r-or-aya.json")),
     (100255, "\u{120}Conveyor", include_str!("dbrx.json")),
     (31999, "\u{120}Shan", include_str!("deepseek-coder.json")),
     (99999, "\u{e7}\u{b2}\u{13a}\u{e8}\u{128}\u{13e}", include_str!("deepseek-llm.json")),
@@ -77,6 +77,7 @@
     (78, "\u{304}", include_str!("speecht5.json")),
     (507, "g\u{5f}", include_str!("sqlpilot.json")),
     (49151, "getOptions", include_str!("starcoder.json")),
+    (49151, "sdb", include_str!("starcoder-2.json")),
     (31999, "\u{2581}Interna\u{21b}ional", include_str!("t5.json")),
     (50255, "\u{e5}\u{13e}\u{ba}", include_str!("whisper.json")),
     (250000, "\u{7a23}", include_str!("xlm-r.json")),
