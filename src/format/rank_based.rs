@@ -106,7 +106,8 @@ pub(super) fn pattern(pipeline: &Pipeline) -> Result<String> {
 /// for whitespace and for the rest.
 pub(super) fn matches_all_text(pattern: &str) -> bool {
     let is_whole_split = |pre: PreTokenizer| matches!(pre.steps(), [Splitter::Pattern(known), _] if known == pattern);
-    pattern == GPT2_PATTERN || pattern.contains(r"(?!\S)") && PreTokenizer::all().any(is_whole_split)
+    let has_any_whitespace = pattern.contains(r"(?!\S)") && pattern.contains(r"|\s");
+    pattern == GPT2_PATTERN || has_any_whitespace && PreTokenizer::all().any(is_whole_split)
 }
 
 /// Warns of the syntax that tokenizers (Oniguruma) and tiktoken (fancy-regex) read in different ways.
@@ -128,4 +129,24 @@ fn doubt_about_dialect(pattern: &str) -> Option<Finding> {
 pub(super) fn note_gaps(count: usize) -> Option<Finding> {
     let message = format!("{} without a token filled with names that never match", counted(count, "id"));
     (count > 0).then(|| Finding::note(Code::IdsMissing, message))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pattern_that_is_taken_to_match_all_text_does() {
+        let text = "The sea's 1234 waves,\t\r\n\n  中文 é! a b";
+        let steps = PreTokenizer::all().flat_map(|pre| pre.steps());
+        let patterns =
+            steps.filter_map(|step| if let Splitter::Pattern(pattern) = step { Some(pattern) } else { None });
+        let whole: std::collections::BTreeSet<_> = patterns.filter(|pattern| matches_all_text(pattern)).collect();
+        assert!(whole.len() > 5);
+        for pattern in whole {
+            let regex = fancy_regex::Regex::new(pattern).unwrap();
+            let matched: String = regex.find_iter(text).map(|found| found.unwrap().as_str()).collect();
+            assert_eq!(matched, text, "{pattern}");
+        }
+    }
 }

@@ -62,7 +62,7 @@ def test_a_tokenizer_json_gives_the_originals_ids_and_text(testdata, rows, file)
 @pytest.mark.filterwarnings("ignore::gguf2spm.ConversionWarning")
 def test_every_pre_tokenizer_loads(testdata):
     names = re.search("names are (.*)", command("x", "--pre", "help").stderr).group(1).split(", ")
-    assert len(names) == 87
+    assert len(names) == 101
     text = "It's 1234567 HTTPServer…\r\n\n  中文 한국어 é!"
     for name in names:
         loaded = tokenizer(testdata / "gpt2.gguf", pre=name)
