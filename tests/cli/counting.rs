@@ -122,3 +122,15 @@ fn progress_is_for_terminals() {
     assert!(crate::support::terminal::shown(folder.command(&["count", &llama, &text])).contains("counting"));
     assert_eq!(folder.run(&["count", &llama, &text]).ok().stderr, "");
 }
+
+#[test]
+fn a_users_message_without_content_is_refused() {
+    let count = |message: &str| {
+        let folder = Folder::new();
+        folder.write("t.jinja", "{% for m in messages %}{{ m.content }}{% endfor %}");
+        folder.write("d.jsonl", format!("{{\"m\": [{message}]}}\n"));
+        folder.run(&["count", &testdata("llama.gguf"), "d.jsonl", "--jsonl", "m", "--chat-template", "t.jinja"])
+    };
+    count(r#"{"role": "user", "text": "the sea"}"#).exits(1).says("line 1").says("has no \"content\"");
+    count(r#"{"role": "user", "content": ""}, {"role": "assistant", "tool_calls": []}"#).ok();
+}

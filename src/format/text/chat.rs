@@ -48,6 +48,10 @@ fn checked(mut chat: Chat) -> Result<Chat> {
         if !message.get("role").is_some_and(Value::is_string) {
             from_share_gpt(message, number)?;
         }
+        // Many templates would write an empty turn. Other roles can have tools or tool calls in the place of content.
+        if message["role"] == "user" && message.get("content").is_none_or(Value::is_null) {
+            return Err(bad(format!("message {number} is the user's and has no \"content\"")));
+        }
     }
     if let Some(tools) = chat.get_mut("tools") {
         // Datasets keep them as JSON in a string, because Arrow wants one schema for all rows.
