@@ -71,7 +71,8 @@ def test_every_pre_tokenizer_loads(testdata):
             assert loaded.decode(encoded.ids) == text, name
         else:
             # The other names spell no bytes, so of this text the vocabulary has only the visible ASCII.
-            assert "".join(encoded.tokens).replace("<unk>", "").startswith("It's1234567HTTPServer"), name
+            start = "it's1234567httpserver" if name == "soprano" else "It's1234567HTTPServer"
+            assert "".join(encoded.tokens).replace("<unk>", "").startswith(start), name
 
 
 def test_the_approximate_model_loads_and_decodes(testdata, rows):
