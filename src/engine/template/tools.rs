@@ -14,9 +14,9 @@ const JINJA_NAMES: &str = "abs attr batch capitalize center count d default dict
     rejectattr replace reverse round safe select selectattr slice sort string striptags sum title tojson trim truncate \
     unique upper urlencode urlize wordcount wordwrap xmlattr boolean callable divisibleby escaped mapping sameas";
 
-/// How a caller spells a chat. Templates differ in what they take.
+/// The form in which a caller passes a chat. Templates differ in what they take.
 #[derive(Clone, Copy)]
-struct Spelling {
+struct ChatForm {
     /// A message's content is a list of parts, and no string.
     has_parts: bool,
     /// A call's arguments are JSON in a string, and no object.
@@ -30,17 +30,17 @@ impl Template<'_> {
         if !self.source.contains("tools") {
             return Ok(None);
         }
-        let (plain, offer) = (self.in_any_spelling(1, false), self.in_any_spelling(1, true));
+        let (plain, offer) = (self.in_any_form(1, false), self.in_any_form(1, true));
         if plain == offer && !matches!(offer, Err(Failure::NotRun(_))) {
             return Ok(None);
         }
-        Ok(Some([offer?, self.in_any_spelling(3, true)?]))
+        Ok(Some([offer?, self.in_any_form(3, true)?]))
     }
 
-    /// The text of the chat's first `messages`, in the first spelling that the template takes.
-    fn in_any_spelling(self, messages: usize, has_tools: bool) -> Result<String, Failure> {
+    /// The text of the chat's first `messages`, in the first form that the template takes.
+    fn in_any_form(self, messages: usize, has_tools: bool) -> Result<String, Failure> {
         let attempt = |has_parts, has_text_arguments| {
-            let messages = Value::from_serialize(&chat(Spelling { has_parts, has_text_arguments })[..messages]);
+            let messages = Value::from_serialize(&chat(ChatForm { has_parts, has_text_arguments })[..messages]);
             let tools = Value::from_serialize(has_tools.then(tools));
             let (bos_token, eos_token) = (self.bos, self.eos);
             run(
@@ -73,10 +73,10 @@ fn tools() -> serde_json::Value {
     json!([{"type": "function", "function": function}])
 }
 
-fn chat(spelling: Spelling) -> [serde_json::Value; 3] {
-    let content = |text| if spelling.has_parts { json!([{"type": "text", "text": text}]) } else { json!(text) };
+fn chat(form: ChatForm) -> [serde_json::Value; 3] {
+    let content = |text| if form.has_parts { json!([{"type": "text", "text": text}]) } else { json!(text) };
     let arguments = json!({"city": "Oslo"});
-    let arguments = if spelling.has_text_arguments { arguments.to_string().into() } else { arguments };
+    let arguments = if form.has_text_arguments { arguments.to_string().into() } else { arguments };
     let call = json!({"id": CALL_ID, "type": "function", "function": {"name": "get_weather", "arguments": arguments}});
     [
         json!({"role": "user", "content": content("Hi")}),
