@@ -20,7 +20,7 @@ pub fn convert(file: &[u8]) {
     }
     let mut json = Vec::new();
     if tokenizer.write(&mut json, Format::Json).is_ok() {
-        tokenizers::Tokenizer::from_bytes(&json).expect("tokenizers loads it");
+        tokenizers::from_bytes(&json).expect("tokenizers loads it");
         Tokenizer::from_bytes(json, &Options::default()).expect("the JSON can be read back");
     }
     for format in [Format::Tiktoken, Format::Tekken] {

@@ -26,8 +26,8 @@ struct Parts {
     topic: Option<&'static str>,
     /// The GGUF key whose content is lost for good, which `check` counts as a fault of the file.
     lost_key: Option<&'static str>,
-    /// The reader of an output went away, as `head` does.
-    is_closed_pipe: bool,
+    /// What the system said, if writing an output failed.
+    write_failure: Option<io::ErrorKind>,
 }
 
 /// The kinds of [`Error`] that a program can tell apart.
@@ -60,7 +60,7 @@ impl Error {
 
     pub(crate) fn new(kind: ErrorKind, cause: impl Display, remedy: impl Display) -> Self {
         let (cause, remedy) = (printable(&cause.to_string()), printable(&remedy.to_string()));
-        Self(Box::new(Parts { kind, file: None, cause, remedy, topic: None, lost_key: None, is_closed_pipe: false }))
+        Self(Box::new(Parts { kind, file: None, cause, remedy, topic: None, lost_key: None, write_failure: None }))
     }
 
     pub(crate) fn invalid(cause: impl Display, remedy: impl Display) -> Self {
@@ -111,18 +111,29 @@ impl Error {
             _ => "choose another output path",
         };
         let mut failure = Self::io(format!("cannot write it: {error}"), remedy);
-        failure.0.is_closed_pipe = error.kind() == io::ErrorKind::BrokenPipe;
+        failure.0.write_failure = Some(error.kind());
         failure
     }
 
+    pub(crate) fn is_write_failure(&self) -> bool {
+        self.0.write_failure.is_some()
+    }
+
+    /// Whether the reader of an output went away, as `head` does.
     pub(crate) fn is_closed_pipe(&self) -> bool {
-        self.0.is_closed_pipe
+        self.0.write_failure == Some(io::ErrorKind::BrokenPipe)
     }
 
     /// Names the file that the error is about, unless a more specific one is named already.
     pub(crate) fn in_file(mut self, file: impl Display) -> Self {
         self.0.file.get_or_insert_with(|| printable(&file.to_string()));
         self
+    }
+
+    /// Names `file` in place of the one that is named already.
+    pub(crate) fn renamed(mut self, file: impl Display) -> Self {
+        self.0.file = None;
+        self.in_file(file)
     }
 
     /// Puts `context` before the cause.
@@ -158,12 +169,22 @@ impl Error {
         if remedy.is_empty() { cause.clone() } else { format!("{cause}; {remedy}") }
     }
 
+    /// The text for a row that names `input` already. It names a file only if that is another one.
+    pub(crate) fn message_about(&self, input: &str) -> String {
+        if self.file() == Some(&printable(input)) { self.message() } else { self.to_string() }
+    }
+
     pub(crate) fn file(&self) -> Option<&str> {
         self.0.file.as_deref()
     }
 
     pub(crate) fn cause(&self) -> &str {
         &self.0.cause
+    }
+
+    #[cfg_attr(not(target_family = "wasm"), allow(dead_code))]
+    pub(crate) fn remedy(&self) -> &str {
+        &self.0.remedy
     }
 
     /// Equal for errors that a report counts together.

@@ -1,10 +1,11 @@
 //! A hash that is equal for equal tokenizers. Users store it, so its recipe is frozen;
-//! docs/fingerprint.md spells it out.
+//! docs/formats.md spells it out.
 
 use sha2::{Digest, Sha256};
 
 use crate::format::Reading;
 use crate::format::tokenizer_json::StoredJson;
+use crate::text::hex;
 use crate::tokenizer::{Family, Id, Kind, Model, Normalizer, PieceVariant, Role, Splitter, longest_match};
 
 /// Feeds the hash in large pieces, which is several times faster than field by field.
@@ -72,7 +73,7 @@ pub(crate) fn fingerprint(reading: &Reading) -> String {
     text_handling(&mut recipe, reading);
 
     recipe.hash.update(&recipe.pending);
-    recipe.hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
+    hex(&recipe.hash.finalize())
 }
 
 fn text_handling(recipe: &mut Recipe, reading: &Reading) {

@@ -33,7 +33,7 @@
 // Features leave whole modules out, so a build without the command has items that only those modules use.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports, unreachable_pub))]
 
-// The core, from the lowest layer up. It also builds for WebAssembly.
+// The core, from the lowest layer up.
 mod tokenizer;
 
 mod known;
@@ -57,16 +57,13 @@ mod parallel;
 mod report;
 mod text;
 
-#[cfg(not(target_family = "wasm"))]
 mod io;
 
-#[cfg(not(target_family = "wasm"))]
 mod api;
 
 #[cfg(feature = "cli")]
 mod cli;
 
-#[cfg(not(target_family = "wasm"))]
 pub use api::*;
 #[cfg(feature = "cli")]
 pub use cli::run_command;

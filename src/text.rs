@@ -50,6 +50,11 @@ pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
 }
 
+/// Two lower-case hexadecimal digits for each byte.
+pub(crate) fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
 /// `bytes` without the UTF-8 byte-order mark that some editors put first.
 pub(crate) fn without_bom(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
@@ -63,7 +68,7 @@ pub(crate) fn shell_word(text: &str, placeholder: &str) -> String {
     if text.chars().all(|c| c.is_alphanumeric() || plain.contains(c)) {
         text
     } else if !cfg!(windows) {
-        format!("'{}'", text.replace('\'', r"'\''"))
+        unix_quoted(&text)
     } else if text.contains(['"', '“', '”', '„', '$', '`', '%']) {
         // cmd.exe knows only double quotes, inside which either it or PowerShell still acts on these.
         placeholder.to_owned()
@@ -71,6 +76,11 @@ pub(crate) fn shell_word(text: &str, placeholder: &str) -> String {
         // A backslash before the closing quote would escape it.
         format!("\"{text}{}\"", if text.ends_with('\\') { "." } else { "" })
     }
+}
+
+/// Any text as one word for a Unix shell.
+pub(crate) fn unix_quoted(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
 }
 
 #[cfg(test)]

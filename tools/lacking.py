@@ -2,6 +2,12 @@
 
 Example:
   python tools/lacking.py ../llama.cpp
+
+It looks at `pre` names, tokenizer keys, stop texts and tensor types. A weekly workflow runs it. To catch up:
+  1. Add what it lists to src/known/, or a tensor type to BLOCKS. Record the cuts of new names with
+     tests/cli/pre_tokenizers/record.py.
+  2. Read the changes to llama-vocab.cpp, because this script does not see a changed pattern.
+  3. Raise COMMIT in src/known/llama_cpp.rs, and llama-cpp-python in tests/python/requirements-current.txt.
 """
 
 import argparse

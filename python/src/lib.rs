@@ -4,6 +4,7 @@ mod batch;
 mod convert;
 mod count;
 mod model;
+mod prune;
 mod text;
 mod tokenizer;
 mod work;
@@ -25,8 +26,9 @@ mod _native {
         convert::Error,
         count::count,
         model::{check, check_all, compare_draft, fix, fix_all},
+        prune::prune,
         run_command,
-        text::{Encoder, compare, prune},
+        text::{Encoder, compare},
         tokenizer::Tokenizer,
     };
 

@@ -7,11 +7,12 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::Context;
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::ProgressBar;
 
 use super::console::{Console, STDOUT_FAILED, ignore_closed_pipe, print};
 use super::destination::is_stdout;
 use super::overrides::{Common, format_parser};
+use super::progress::bar;
 use super::tally::{Causes, Tally};
 use super::{FAILURE, SUCCESS, Usage};
 use crate::Finding;
@@ -33,7 +34,7 @@ Exit status: 0 if no model failed, 1 if any did, 2 on wrong usage.";
 
 /// Convert every model in folders, stores, lists and Hub repositories
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(mut_arg("force", super::overrides::listed), after_help = EXAMPLES)]
 pub(super) struct Args {
     /// A file, a folder, a URL, hf://org/repo, ollama://NAME, or a text file that lists these; - for a list on standard input
     #[arg(required = true, value_name = "SOURCE", value_hint = clap::ValueHint::AnyPath)]
@@ -133,17 +134,9 @@ struct Watch {
 
 impl Watch {
     fn new(console: Console, models: usize) -> Self {
-        // The bar draws itself only on a terminal.
-        let bar = if console.quiet { ProgressBar::hidden() } else { ProgressBar::new(models as u64) };
-        let style = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} models, {eta} left");
-        bar.set_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+        let bar = bar(console, Some(models as u64), "{wide_bar} {human_pos}/{human_len} models, {eta} left");
         bar.tick();
-        Self {
-            console,
-            bar: bar.with_finish(ProgressFinish::AndClear),
-            tally: Tally::default(),
-            warnings: BTreeMap::new(),
-        }
+        Self { console, bar, tally: Tally::default(), warnings: BTreeMap::new() }
     }
 
     fn finish(&self) {

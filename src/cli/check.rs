@@ -4,11 +4,11 @@ use std::ffi::OsString;
 
 use serde_json::Value;
 
-use super::compare::TROUBLE;
 use super::console::{self, Console};
 use super::overrides::Overrides;
-use super::{SUCCESS, check_one_stdin};
+use super::{SUCCESS, TROUBLE, check_one_stdin};
 use crate::api::support::{Batch, Cause, Checks, Location, Remedy, Status, check_each};
+use crate::finding::Code;
 use crate::report::json;
 use crate::text::{counted, printable};
 use crate::{CheckOptions, Checked, CheckedRow, Fault};
@@ -62,10 +62,22 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
     }
     let checked = checks.run(&sources[0])?;
     let name = if is_named { sources[0].to_string() } else { checked.name().to_owned() };
-    args.console.findings(checks.original().unwrap_or(&name), checked.findings());
+    show_findings(args.console, &checked, &name, Some(checks.original().unwrap_or(&name)));
     let report = if args.json { checked.to_json() } else { in_full(&name, &checked) };
     console::ignore_closed_pipe(console::print(report))?;
     Ok(if checked.is_sound() { SUCCESS } else { FAULTY })
+}
+
+/// Many users run an older llama.cpp, so where it differs on `model` is said without `--verbose`. The other findings
+/// are about the `reference` that the model was held to, and are left out without one.
+fn show_findings(console: Console, checked: &Checked, model: &str, reference: Option<&str>) {
+    for finding in checked.findings() {
+        if finding.is(Code::OlderLlamaCpp) {
+            console.note(model, finding);
+        } else if let Some(reference) = reference {
+            console.findings(reference, std::slice::from_ref(finding));
+        }
+    }
 }
 
 /// A line for each model, and then their totals.
@@ -75,16 +87,14 @@ fn several(args: &Args, rows: impl Iterator<Item = CheckedRow>) -> anyhow::Resul
     for row in rows {
         let checked = &row.checked;
         counts.iter_mut().for_each(|(status, count)| *count += usize::from(*status == checked.status));
-        if args.against.is_none() {
-            args.console.findings(checked.name(), checked.findings());
-        }
+        let name = row.name.as_deref().unwrap_or(checked.name());
+        show_findings(args.console, checked, name, args.against.is_none().then_some(name));
         // A check of this file alone would not show how it differs from the others.
         let faults = checked.faults().iter().map(|it| match it.cause {
             Cause::QuantsDiffer => format!("{it} [{}]", it.code()),
             _ => format!("{} [{}]", it.key().unwrap_or("the file"), it.code()),
         });
         let detail = faults.chain(checked.error.clone()).collect::<Vec<_>>().join(", ");
-        let name = row.name.as_deref().unwrap_or(checked.name());
         let line = format!("{:<8}{name}{}{detail}", word(checked.status), if detail.is_empty() { "" } else { ": " });
         console::ignore_closed_pipe(console::print(if args.json { row.to_json() } else { printable(&line) }))?;
     }
@@ -116,7 +126,7 @@ fn in_full(name: &str, checked: &Checked) -> String {
     lines.extend(checked.not_counted().iter().flat_map(|difference| {
         shown(if difference.cause == Cause::Unchecked { "not checked" } else { "not counted" }, difference)
     }));
-    lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n")
+    console::joined(&lines)
 }
 
 fn shown(label: &str, fault: &Fault) -> Vec<String> {

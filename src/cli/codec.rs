@@ -69,6 +69,6 @@ impl Codec {
         if let Some(text) = argument {
             return print(answer(text).map_err(|error| error.in_file(&self.name))?);
         }
-        answer_lines(answer, |answers| print(answers.join("\n")))
+        answer_lines(answer, |answers| print(answers))
     }
 }

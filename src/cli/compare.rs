@@ -9,13 +9,10 @@ use super::console::{self, Console};
 use super::overrides::Overrides;
 use super::{SUCCESS, check_one_stdin, encode};
 use crate::api::support::{Contrast, Location, compare_draft_at};
-use crate::text::{counted, grouped, printable, quoted};
+use crate::text::{counted, grouped, quoted};
 use crate::{CompareOptions, Comparison};
 
 const DIFFERENT: u8 = 1;
-/// The exit code of an error, as for `cmp`.
-pub(super) const TROUBLE: u8 = 2;
-
 /// How many differing tokens are listed.
 const TOKENS_SHOWN: usize = 10;
 /// How much of a long value is shown before the place where it starts to differ, and in all.
@@ -70,7 +67,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
     for side in &comparison.sides {
         args.console.findings(&side.name, &side.findings);
     }
-    let report = if args.json { comparison.to_json() } else { readable(&comparison) };
+    let report = if args.json { comparison.to_json() } else { readable(&comparison, !options.text_files.is_empty()) };
     console::ignore_closed_pipe(console::print(report))?;
     Ok(if comparison.is_same() { SUCCESS } else { DIFFERENT })
 }
@@ -81,13 +78,12 @@ fn draft(args: &Args) -> anyhow::Result<u8> {
     let mut lines =
         vec![format!("{verdict} A and B as draft and target"), format!("A: {}", pair.a), format!("B: {}", pair.b)];
     lines.extend(pair.broken.iter().map(|broken| format!("rule: {} [{}]", broken.message, broken.rule)));
-    let report =
-        if args.json { pair.to_json() } else { Vec::from_iter(lines.iter().map(|line| printable(line))).join("\n") };
+    let report = if args.json { pair.to_json() } else { console::joined(&lines) };
     console::ignore_closed_pipe(console::print(report))?;
     Ok(if pair.accepted { SUCCESS } else { DIFFERENT })
 }
 
-fn readable(comparison: &Comparison) -> String {
+fn readable(comparison: &Comparison, has_text_files: bool) -> String {
     let verdict =
         if comparison.is_same() { "same: A and B tokenize alike" } else { "different: A and B do not tokenize alike" };
     let mut lines = vec![verdict.to_owned()];
@@ -126,10 +122,14 @@ fn readable(comparison: &Comparison) -> String {
             lines.push(format!("{kind}: {name} is {a} in A and {b} in B{caveat}"));
         }
     }
+    let built_in = comparison.texts.built_in;
+    let origin =
+        format!(" ({} built in, {} from --text)", grouped(built_in), grouped(comparison.texts_tried() - built_in));
     lines.push(format!(
-        "texts: {} of {} get other ids",
+        "texts: {} of {} get other ids{}",
         grouped(comparison.texts_differing()),
-        grouped(comparison.texts_tried())
+        grouped(comparison.texts_tried()),
+        if has_text_files { &origin } else { "" }
     ));
     if let Some(example) = comparison.shortest() {
         lines.push(format!("  shortest: {}", Value::from(example.text.as_str())));
@@ -162,7 +162,7 @@ fn readable(comparison: &Comparison) -> String {
             side.name
         ));
     }
-    lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n")
+    console::joined(&lines)
 }
 
 /// Both values as JSON. Of a long one, such as a pattern or a template, the stretch where they start to differ.

@@ -1,14 +1,11 @@
 //! Results go to standard output; summaries, findings and progress go to standard error.
 
 use std::fmt::Display;
-use std::fs::Metadata;
 use std::io::{self, IsTerminal, Write};
-use std::path::PathBuf;
 
 use anstream::AutoStream;
 use anyhow::Context;
 use clap::builder::styling::AnsiColor;
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::Finding;
 use crate::text::printable;
@@ -57,24 +54,16 @@ impl Console {
             if finding.is_warning() {
                 Self::warning(format!("{input}: {finding}"));
             } else if self.verbose {
-                labelled("note", AnsiColor::Cyan, format!("{input}: {finding}"));
+                self.note(input, finding);
             }
         }
     }
 
-    /// A bar for the bytes of `files`. It draws only on a terminal, and clears itself when it is dropped.
-    pub(super) fn reading_bar(self, work: &'static str, files: &[PathBuf]) -> ProgressBar {
-        if self.quiet || files.is_empty() {
-            return ProgressBar::hidden();
+    /// A note that is shown without `--verbose` too.
+    pub(super) fn note(self, input: &str, finding: &Finding) {
+        if !self.quiet {
+            labelled("note", AnsiColor::Cyan, format!("{input}: {finding}"));
         }
-        // A pipe has no size.
-        let size = |path: &PathBuf| path.metadata().ok().filter(Metadata::is_file).map(|metadata| metadata.len());
-        let (bar, template) = match files.iter().map(size).sum() {
-            Some(bytes) => (ProgressBar::new(bytes), "{msg} {wide_bar} {bytes}/{total_bytes}, {eta} left"),
-            None => (ProgressBar::no_length(), "{msg}: {bytes}"),
-        };
-        let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
-        bar.with_style(style).with_message(work).with_finish(ProgressFinish::AndClear)
     }
 
     pub(super) fn summary(self, line: impl Display) {
@@ -103,6 +92,11 @@ fn to_stderr(line: &str) {
 /// Prints a result and a line end.
 pub(super) fn print(result: impl Display) -> anyhow::Result<()> {
     io::stdout().write_all(format!("{result}\n").as_bytes()).context(STDOUT_FAILED)
+}
+
+/// Joins the lines of a report, each escaped for a terminal.
+pub(super) fn joined(lines: &[String]) -> String {
+    lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n")
 }
 
 pub(super) const STDOUT_FAILED: &str = "cannot write to standard output";

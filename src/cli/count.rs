@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::codec::{ChatArgs, CodecArgs};
 use super::console::print;
 use super::destination::is_stdout;
+use super::progress::reading_bar;
 use super::{SUCCESS, Usage, check_one_stdin};
 use crate::text::{counted, grouped, printable};
 use crate::{CountOptions, Counts, Lengths};
@@ -21,7 +22,7 @@ No BOS or EOS is counted, but for those that a chat template writes.";
 
 /// Count the tokens of files or of a dataset
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(mut_arg("force", super::overrides::listed), after_help = EXAMPLES)]
 pub(super) struct Args {
     #[arg(help = super::overrides::INPUT, value_hint = clap::ValueHint::AnyPath)]
     input: OsString,
@@ -54,7 +55,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
         library: args.codec.engine,
         ..CountOptions::default()
     };
-    let bar = console.reading_bar("counting", &args.files);
+    let bar = reading_bar(console, "counting", &args.files);
     let counts = input.count_with(&args.files, &options, Arc::new(move |bytes| bar.inc(bytes)))?;
     console.findings(input.name(), &counts.findings);
     print(if args.json { counts.to_json() } else { table(&counts) })?;

@@ -9,6 +9,7 @@ use super::codec::{ChatArgs, Codec, CodecArgs};
 use super::console::Console;
 use super::count::check_lengths;
 use super::destination::{describe, is_stdout};
+use super::progress::reading_bar;
 use super::{SUCCESS, check_one_stdin};
 use crate::text::{counted, printable, quoted};
 use crate::{CountOptions, EncodeOptions};
@@ -24,7 +25,7 @@ Examples:
 
 /// Print the token ids of a text, or write those of a dataset
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(mut_arg("force", super::overrides::listed), after_help = EXAMPLES)]
 pub(super) struct Args {
     #[arg(help = super::overrides::INPUT, value_hint = clap::ValueHint::AnyPath)]
     input: OsString,
@@ -98,7 +99,7 @@ fn encode_files(args: Args) -> anyhow::Result<u8> {
     let reading = CountOptions { jsonl, chat, lengths, library, ..CountOptions::default() };
     let options = EncodeOptions { reading, bos: args.bos, eos: args.eos, no_special: args.no_special };
     let output = args.output.as_deref().filter(|path| !is_stdout(path));
-    let bar = console.reading_bar("encoding", if output.is_some() { &args.file } else { &[] });
+    let bar = reading_bar(console, "encoding", if output.is_some() { &args.file } else { &[] });
     let (counts, format) =
         input.encode_files_with(&args.file, output, &options, Arc::new(move |bytes| bar.inc(bytes)))?;
     console.findings(input.name(), &counts.findings);

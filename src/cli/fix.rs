@@ -3,18 +3,16 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-
 use super::console::{self, Console};
 use super::destination::is_stdout;
 use super::overrides::Common;
+use super::progress::{WRITING, bar, style, writing_bar};
 use super::{FAILURE, SUCCESS, Usage, check_one_stdin};
 use crate::api::support::{Batch, Fixes, Location, Step, fix_with};
+use crate::finding::Code;
 use crate::report::json;
 use crate::text::{counted, grouped, printable};
 use crate::{Change, FixOptions, FixStatus, FixedRow};
-
-const WRITING: &str = "writing {wide_bar} {bytes}/{total_bytes}, {eta} left";
 
 const EXAMPLES: &str = "\
 Examples:
@@ -94,7 +92,8 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
     }
     let fixed = fix_with(&args.models[0], &args.output, &options, Location::from_argument, &writing_bar(console))?;
     for finding in &fixed.findings {
-        let original = fixed.original.as_ref().filter(|_| finding.code() != "fault-remains");
+        let original =
+            fixed.original.as_ref().filter(|_| !finding.is(Code::FaultRemains) && !finding.is(Code::PadIsStop));
         console.findings(original.unwrap_or(&fixed.input), std::slice::from_ref(finding));
     }
     let lines: Vec<String> = if args.json { vec![fixed.to_json()] } else { fixed.changes.iter().map(line).collect() };
@@ -137,8 +136,11 @@ fn batch_for(models: &[OsString], output: &Path) -> Result<Option<Batch>, Usage>
 fn several(batch: &Batch, fixes: &Fixes, folder: &Path, console: Console, as_json: bool) -> anyhow::Result<u8> {
     use FixStatus::{Failed, Fixed, Partial, Skipped, Sound};
 
-    let bar = bar(console, "checking {wide_bar} {pos}/{len}");
-    let word = |status: FixStatus| json(&status).as_str().unwrap_or_default().to_owned();
+    let bar = bar(console, Some(0), "checking {wide_bar} {pos}/{len}");
+    let word = |status: FixStatus| match status {
+        Fixed if fixes.options.dry_run => "fixable".to_owned(),
+        _ => json(&status).as_str().unwrap_or_default().to_owned(),
+    };
     let (mut counts, mut bytes, mut printed) = ([Fixed, Partial, Sound, Failed, Skipped].map(|it| (it, 0)), 0, Ok(()));
     let mut show = |row: FixedRow| {
         counts.iter_mut().for_each(|(status, count)| *count += usize::from(*status == row.status));
@@ -180,23 +182,4 @@ fn several(batch: &Batch, fixes: &Fixes, folder: &Path, console: Console, as_jso
     } else {
         FAILURE
     })
-}
-
-/// Shows the progress of writing a model, from the first call on. indicatif draws only on a terminal.
-pub(super) fn writing_bar(console: Console) -> impl Fn(u64, u64) + Sync {
-    let shown = std::sync::OnceLock::new();
-    move |done, total| {
-        let bar = shown.get_or_init(|| bar(console, WRITING));
-        bar.set_length(total);
-        bar.set_position(done);
-    }
-}
-
-fn bar(console: Console, template: &str) -> ProgressBar {
-    let bar = if console.quiet { ProgressBar::hidden() } else { ProgressBar::new(0) };
-    bar.with_style(style(template)).with_finish(ProgressFinish::AndClear)
-}
-
-fn style(template: &str) -> ProgressStyle {
-    ProgressStyle::with_template(template).expect("the template is valid")
 }

@@ -14,6 +14,7 @@ mod encode;
 mod fix;
 mod inspect;
 mod overrides;
+mod progress;
 mod prune;
 #[cfg(windows)]
 mod shell;
@@ -31,6 +32,8 @@ use console::Console;
 const SUCCESS: u8 = 0;
 const FAILURE: u8 = 1;
 const USAGE: u8 = 2;
+/// The exit code of an error in `check` and `compare`, where 1 is an answer, as it is for `cmp`.
+const TROUBLE: u8 = 2;
 
 static VERSION: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| {
     format!("{} (models llama.cpp {})", env!("CARGO_PKG_VERSION"), support::LLAMA_CPP_COMMIT)
@@ -45,6 +48,7 @@ static VERSION: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| {
     args_conflicts_with_subcommands = true,
     subcommand_negates_reqs = true,
     arg_required_else_help = true,
+    mut_arg("force", overrides::listed),
     after_help = convert::EXAMPLES
 )]
 struct Cli {
@@ -97,8 +101,8 @@ pub fn run_command(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Some(Command::Encode(args)) => (encode::run(args), FAILURE),
         Some(Command::Decode(args)) => (decode::run(args), FAILURE),
         Some(Command::Count(args)) => (count::run(args), FAILURE),
-        Some(Command::Compare(args)) => (compare::run(args), compare::TROUBLE),
-        Some(Command::Check(args)) => (check::run(args), compare::TROUBLE),
+        Some(Command::Compare(args)) => (compare::run(args), TROUBLE),
+        Some(Command::Check(args)) => (check::run(args), TROUBLE),
         Some(Command::Fix(args)) => (fix::run(args), FAILURE),
         Some(Command::Batch(args)) => (batch::run(args), FAILURE),
         Some(Command::Prune(args)) => (prune::run(args), FAILURE),

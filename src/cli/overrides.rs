@@ -24,9 +24,14 @@ pub(super) struct Common {
     pub(super) console: Console,
     #[command(flatten)]
     overrides: Overrides,
-    /// Let a folder or a batch replace files that gguf2spm did not write, or that were edited; never weights
-    #[arg(long, help_heading = FOR_OUTPUTS)]
+    /// Also replace files that gguf2spm did not write, or that were edited; never weights
+    #[arg(long, hide = true, help_heading = FOR_OUTPUTS)]
     force: bool,
+}
+
+/// Lists `--force` in the help of a command on which it has an effect. The others accept it too.
+pub(super) fn listed(force: clap::Arg) -> clap::Arg {
+    force.hide(false)
 }
 
 impl Common {
@@ -73,16 +78,15 @@ pub(super) struct Overrides {
 
 impl Overrides {
     pub(super) fn options(&self) -> Options {
-        let &Self { keep_padding, add_dummy_prefix, remove_extra_whitespaces, model_type, approximate, .. } = self;
         Options {
-            keep_padding,
-            add_dummy_prefix,
-            remove_extra_whitespaces,
+            add_dummy_prefix: self.add_dummy_prefix,
+            remove_extra_whitespaces: self.remove_extra_whitespaces,
             legacy: self.legacy,
-            tokenizer_class: self.tokenizer_class.clone(),
-            model_type,
+            model_type: self.model_type,
             pre: self.pre.clone(),
-            approximate,
+            keep_padding: self.keep_padding,
+            tokenizer_class: self.tokenizer_class.clone(),
+            approximate: self.approximate,
             tekken_version: self.tekken_version.map(str::to_owned),
             ..Options::default()
         }

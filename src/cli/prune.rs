@@ -9,8 +9,8 @@ use clap::{ArgAction, ArgGroup};
 
 use super::codec::ChatArgs;
 use super::destination::{check_destination, destination, is_stdout, written};
-use super::fix::writing_bar;
 use super::overrides::{Common, format_parser};
+use super::progress::{reading_bar, writing_bar};
 use super::{SUCCESS, Usage, check_one_stdin};
 use crate::Format;
 use crate::text::{counted, grouped};
@@ -29,7 +29,7 @@ Special and added tokens, byte tokens, and the tokens that kept ones are merged 
 
 /// Shrink a vocabulary without changing how the kept text is tokenized
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES, group = ArgGroup::new("keep").required(true).multiple(true))]
+#[command(mut_arg("force", super::overrides::listed), after_help = EXAMPLES, group = ArgGroup::new("keep").required(true).multiple(true))]
 pub(super) struct Args {
     #[arg(help = super::overrides::INPUT, value_hint = clap::ValueHint::AnyPath)]
     input: OsString,
@@ -86,7 +86,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
         return Err(Usage("--map needs a file").into());
     }
     let (input, bar) =
-        (args.common.open(&args.input)?, args.common.console.reading_bar("reading the corpus", &args.corpus));
+        (args.common.open(&args.input)?, reading_bar(args.common.console, "reading the corpus", &args.corpus));
     let options = PruneOptions {
         corpus_files: args.corpus,
         jsonl: args.jsonl,
@@ -106,8 +106,8 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
         bar.finish_and_clear();
         writing(done, total);
     };
-    let (mut stdout, reading_bar) = (std::io::stdout(), bar.clone());
-    let reading = Arc::new(move |bytes| reading_bar.inc(bytes));
+    let (mut stdout, shared_bar) = (std::io::stdout(), bar.clone());
+    let reading = Arc::new(move |bytes| shared_bar.inc(bytes));
     let destination = destination(&args.output, &mut stdout);
     let pruned = input.prune_with(&mut std::iter::empty(), destination, format, &options, (reading, &progress))?;
     drop((bar, writing));

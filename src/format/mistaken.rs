@@ -1,9 +1,12 @@
-//! Files that people pass by mistake or in vain, each with its way out.
+//! The errors that formats share: for a file that is in none of them, and for a tokenizer that a writer refuses.
 
 use super::gguf;
 use crate::error::Error;
 use crate::known::model_labels;
 use crate::text::quoted;
+
+/// The remedy where a writer cannot express a tokenizer.
+pub(super) const USE_JSON: &str = "use -o tokenizer.json (--to json)";
 
 /// Where a tar archive's first header names its format.
 const TAR_MAGIC_AT: usize = 257;

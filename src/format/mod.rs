@@ -1,7 +1,8 @@
 //! The file formats: one folder for each, and one row in the tables here.
 //!
 //! A format parses bytes into the middle type or spells that as bytes, and decides nothing: `restore` does.
-//! None imports another, except `folder`, which is made of their files.
+//! None imports another, except `folder`, which is made of their files, and `vocab_files`, which holds parts of a
+//! tokenizer.json.
 
 mod chunks;
 mod mistaken;

@@ -3,14 +3,11 @@
 use crate::error::{Error, Result};
 use crate::finding::{Code, Finding};
 use crate::known::pre_tokenizers::PreTokenizer;
-use crate::text::{counted, quoted};
+use crate::text::quoted;
 use crate::tokenizer::ranks::{self, Disagreement};
 use crate::tokenizer::{Family, GPT2_PATTERN, Merges, Normalizer, Pipeline, Splitter, byte_alphabet};
 
-use super::mistaken;
-
-/// The way out of every refusal here.
-pub(super) const USE_JSON: &str = "use -o tokenizer.json (--to json)";
+use super::mistaken::{self, USE_JSON};
 
 /// A tokenizer in the shape that tiktoken takes.
 pub(super) struct Ranked<'a> {
@@ -123,12 +120,6 @@ fn doubt_about_dialect(pattern: &str) -> Option<Finding> {
     let syntax = if repeats_count { "{m,n}+" } else { pattern.split('|').any(is_anchor).then_some("^ or $")? };
     let message = format!("its pattern has {syntax}, which tiktoken and tokenizers read in different ways");
     Some(Finding::warning(Code::EnginesDiffer, message))
-}
-
-/// The note for the ids of an input that hold no token.
-pub(super) fn note_gaps(count: usize) -> Option<Finding> {
-    let message = format!("{} without a token filled with names that never match", counted(count, "id"));
-    (count > 0).then(|| Finding::note(Code::IdsMissing, message))
 }
 
 #[cfg(test)]

@@ -2,10 +2,9 @@
 
 use std::io::{self, Write};
 
-use super::{Contents, Reading};
+use super::{Contents, Reading, Source};
 use crate::error::Result;
 use crate::finding::Finding;
-use crate::format::Source;
 use crate::options::{Library, Options};
 
 /// A format that can be read.

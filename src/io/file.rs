@@ -1,6 +1,7 @@
 //! Local files, mapped or copied into memory.
 
-use std::fs::{File, Metadata};
+pub(super) use std::fs::File;
+use std::fs::Metadata;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -70,6 +71,25 @@ pub(super) fn open(path: &Path, in_memory: bool) -> io::Result<(Source, Option<O
     #[allow(unsafe_code)]
     let map = unsafe { MmapOptions::new().len(len).map(&file) }?;
     Ok((Source::Whole(Bytes::from_owner(map)), open(file)?))
+}
+
+/// Opens a regular file once more, to copy from it, and tells its size.
+pub(super) fn open_with_size(path: &Path) -> io::Result<(File, u64)> {
+    let file = File::open(path)?;
+    let size = file.metadata()?.len();
+    Ok((file, size))
+}
+
+pub(super) fn is_file(path: &Path) -> bool {
+    path.is_file()
+}
+
+pub(super) fn is_folder(path: &Path) -> bool {
+    path.is_dir()
+}
+
+pub(super) fn exists(path: &Path) -> bool {
+    path.exists()
 }
 
 /// The first `len` bytes of a regular file. Anything else has none, so that a pipe is neither waited on nor used up.

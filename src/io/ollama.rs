@@ -89,15 +89,13 @@ impl Manifest {
 
     /// The manifest of `ollama://[[HOST/]NAMESPACE/]MODEL[:TAG]` in the local store.
     pub(crate) fn named(url: &str) -> Result<Self> {
-        let name = url.split_once("://").map_or(url, |(_, name)| name).trim_end_matches('/');
-        let (model, tag) = name.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).unwrap_or((name, "latest"));
-        let given: Vec<&str> = model.split('/').chain([tag]).collect();
+        let given = split_name(url.split_once("://").map_or(url, |(_, name)| name));
         let is_part = |part: &&str| !part.is_empty() && !part.starts_with('.') && !part.contains('\\');
         if given.len() > PARTS || !given.iter().all(is_part) {
             return Err(Error::invalid("it is not the name of an Ollama model", "write ollama://NAME[:TAG]"));
         }
         let parts = [&[USUAL_HOSTS[0], USUAL_NAMESPACE][..PARTS - given.len()], &given].concat();
-        let stores = stores();
+        let (tag, stores) = (parts[PARTS - 1], stores());
         let folders: Vec<PathBuf> = stores.iter().flat_map(|store| model_folders(store, &parts)).collect();
         folders.iter().find_map(|folder| Self::at(&entry_called(folder.clone(), &tag)?)).ok_or_else(|| {
             let mut tags: Vec<String> = folders.iter().flat_map(|folder| super::names_in(folder)).collect();
@@ -180,6 +178,13 @@ impl Manifest {
             .ok_or_else(|| damaged(format!("its manifest has the digest {}, which is no SHA-256", quoted(digest))))?;
         Ok(self.store.join("blobs").join(format!("sha256-{hash}")))
     }
+}
+
+/// The parts that `[[HOST/]NAMESPACE/]MODEL[:TAG]` has. The last is the tag, which is `latest` if it has none.
+pub(crate) fn split_name(name: &str) -> Vec<&str> {
+    let name = name.trim_end_matches('/');
+    let (model, tag) = name.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).unwrap_or((name, "latest"));
+    model.split('/').chain([tag]).collect()
 }
 
 /// Fails for a blob that is not in the store.

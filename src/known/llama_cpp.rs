@@ -33,6 +33,9 @@ pub(crate) const INERT_PRES: [&str; 5] = ["bert-bge", "bert-bge-large", "chatglm
 /// The stop texts that [`OLDER_RELEASE`] does not know.
 pub(crate) const RECENT_STOP_TEXTS: [&str; 3] = ["<|eot|>", "[e~[", "<|ifm|im_end|>"];
 
+/// The tensor types that [`OLDER_RELEASE`] does not know, each with its code.
+pub(crate) const RECENT_TENSOR_TYPES: [(u32, &str); 2] = [(42, "Q2_0"), (43, "F8_E4M3")];
+
 /// The keys that llama.cpp, its converter, Ollama or the specification has, without `tokenizer.` before them.
 /// A star stands for any name.
 const TOKENIZER_KEYS: &str = "ggml.model ggml.pre ggml.tokens ggml.token_type ggml.token_type_count ggml.scores \
@@ -114,10 +117,16 @@ pub(crate) const STOP_TEXTS_UNDER: (&str, [&str; 2]) = ("flint", ["<|user|>", "<
 pub(crate) const NO_STOP_BESIDE: [(&str, &[&str]); 5] = [
     ("<|end|>", &["<|return|>", "<|call|>"]),
     ("<|end|>", &["<|calls|>", "<|flush|>"]),
-    ("</s>", &["<|tool_response>"]),
-    ("</s>", &["<|plamo:eos|>"]),
-    ("</s>", &["<rfl:parameter name=\""]),
+    (END_TAG, &["<|tool_response>"]),
+    (END_TAG, &[PLAMO_EOS]),
+    (END_TAG, &[BEAM_MARKER]),
 ];
+
+/// Where it ends nothing, this is an ordinary token, whatever its type and its role. It is never cut out of a text.
+pub(crate) const END_TAG: &str = "</s>";
+/// It counts in [`NO_STOP_BESIDE`] only if a key makes it a stop token.
+pub(crate) const PLAMO_EOS: &str = "<|plamo:eos|>";
+pub(crate) const BEAM_MARKER: &str = "<rfl:parameter name=\"";
 
 /// Further texts that are matched whatever their type: those for filling in code, and GPT-OSS's.
 pub(crate) const SPECIAL_TEXTS: &str = "<|fim_prefix|> <fim-prefix> <fim_prefix> <｜fim▁begin｜> <PRE> ▁<PRE> \

@@ -1,6 +1,6 @@
 //! What models call the tokens that end a generation, and those that lay out a fill-in-the-middle prompt.
-//! `</s>` is not among them: in Gemma it is an HTML tag, and elsewhere it is the EOS anyway.
 
+/// `</s>` is left out: in Gemma it is an HTML tag, and elsewhere it is the EOS anyway.
 pub(crate) const STOPS: &[&str] = &[
     "<|endoftext|>",
     "<|end_of_text|>",

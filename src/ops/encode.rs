@@ -89,7 +89,7 @@ impl Encoder {
             let special = reading.pipeline.added.iter().filter(|added| added.special).map(|added| added.id);
             let special: Vec<Id> = special.filter(|&id| Some(id) != loaded.roles.get(Role::Unk)).collect();
             loaded.engine.spell_out(&special);
-            loaded.special.iter_mut().for_each(|matcher| matcher.spells_out = true);
+            loaded.special.iter_mut().for_each(SpecialTokens::spell_out);
             (loaded.banned, loaded.unmatched) = (Some(special), Vec::new());
         }
         Ok(Self { loaded: Arc::new(loaded), bos: None, eos: None })
@@ -123,7 +123,7 @@ impl Encoder {
     ///
     /// If the library fails on the text, or the text is past a limit.
     pub fn encode(&self, text: &str) -> Result<Vec<u32>, Error> {
-        let ids = self.loaded.engine.encode_with(self.loaded.special.as_ref(), text)?;
+        let mut ids = self.loaded.engine.encode_with(self.loaded.special.as_ref(), text)?;
         if let Some(banned) = &self.loaded.banned
             && let Some(&id) = ids.iter().find(|id| banned.binary_search(id).is_ok())
         {
@@ -132,7 +132,9 @@ impl Encoder {
                 format!("the special token {token} is also an ordinary piece, so the library cannot spell it out");
             return Err(Error::unsupported(cause, "remove it from the text, or try --engine sentencepiece"));
         }
-        Ok(self.bos.into_iter().chain(ids).chain(self.eos).collect())
+        ids.splice(..0, self.bos);
+        ids.extend(self.eos);
+        Ok(ids)
     }
 
     /// The ids of each text, worked out on all cores.

@@ -4,6 +4,7 @@ use bytes::Bytes;
 
 use crate::error::Result;
 use crate::format::folder::SideFiles;
+use crate::format::gguf::Header;
 use crate::format::{self, Format, NoSiblings, Reader, Reading, Siblings, Source};
 use crate::options::{Library, Options};
 use crate::restore::restore;
@@ -39,6 +40,11 @@ impl Input {
         let side_files = if has_side_files { SideFiles::read(siblings)? } else { SideFiles::default() };
         let (main, beside_embedded) = restore(contents, format, side_files, options)?;
         Ok(Self { name, argument: None, format, options: options.clone(), main, beside_embedded })
+    }
+
+    /// The keys of the input, if it is a GGUF.
+    pub(crate) fn gguf_header(&self) -> Option<&Header> {
+        [&self.main].into_iter().chain(&self.beside_embedded).find_map(|reading| reading.origin.gguf())
     }
 
     /// The reading that an output in `format` is made from.

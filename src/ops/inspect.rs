@@ -62,6 +62,10 @@ pub(crate) struct Prospect {
     possible: bool,
     /// Why it is not possible.
     pub(crate) reason: Option<String>,
+    /// That reason without its remedy, which names flags of the command.
+    #[serde(skip)]
+    #[cfg_attr(not(target_family = "wasm"), allow(dead_code))]
+    pub(crate) cause: Option<String>,
     /// What the format adds to the input's findings.
     pub(crate) findings: Vec<Finding>,
 }
@@ -71,9 +75,14 @@ impl Prospect {
         match Output::new(input, format) {
             Ok(Output { mut findings, .. }) => {
                 findings.retain(|finding| !input.main.findings.contains(finding));
-                Self { possible: true, reason: None, findings }
+                Self { possible: true, reason: None, cause: None, findings }
             }
-            Err(error) => Self { possible: false, reason: Some(error.message()), findings: Vec::new() },
+            Err(error) => Self {
+                possible: false,
+                reason: Some(error.message()),
+                cause: Some(error.cause().to_owned()),
+                findings: Vec::new(),
+            },
         }
     }
 }

@@ -27,3 +27,5 @@ pub(crate) mod prune;
 mod read_back;
 #[cfg(feature = "engines")]
 pub(crate) mod stream;
+#[cfg(all(feature = "engines", target_family = "wasm"))]
+pub(crate) mod tokens;

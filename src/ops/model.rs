@@ -1,9 +1,11 @@
 //! A whole GGUF as the commands that check or rewrite one see it: all but the data of its tensors.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use crate::error::{Error, Result};
 use crate::format::gguf::Header;
+use crate::format::gguf::shard::ShardName;
 use crate::format::gguf::tensors::Tensor;
 use crate::text::{grouped, quoted};
 
@@ -27,15 +29,25 @@ impl Model {
     pub(crate) fn later_shards(&self) -> impl Iterator<Item = Result<Shard>> + '_ {
         (2..=self.first.header.shards()).map(&self.open_shard)
     }
+
+    /// The path that is suggested for its mended copy.
+    pub(crate) fn fixed_path(&self) -> String {
+        let name = self.file_name.as_deref().unwrap_or("model.gguf");
+        // llama.cpp finds the other shards by the first one's name.
+        match ShardName::parse(name) {
+            Some(_) => format!("fixed/{name}"),
+            None => format!("{}-fixed.gguf", name.strip_suffix(".gguf").unwrap_or(name)),
+        }
+    }
 }
 
-/// One file of a model.
+/// One file of a model. A clone shares its keys and its table of tensors.
 #[derive(Clone)]
 pub(crate) struct Shard {
     /// What messages call it.
     pub(crate) name: String,
     pub(crate) header: Header,
-    pub(crate) tensors: Vec<Tensor>,
+    pub(crate) tensors: Arc<[Tensor]>,
     /// Where the data of the tensors starts.
     pub(crate) data_start: u64,
     /// The size of the file. A stream does not tell its own.

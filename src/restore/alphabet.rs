@@ -1,7 +1,6 @@
 //! What the tokens show of the model, which beats the label that the file gives it.
 
 use super::Repair;
-use super::family::take_for;
 use crate::error::{Error, ErrorKind, Result};
 use crate::evidence::{Evidence, Setting};
 use crate::finding::{Code, Finding};
@@ -62,6 +61,11 @@ pub(super) fn choose_model(repair: &mut Repair) -> Result<()> {
     repair.evidence.set(Setting::ModelType, if repair.is_relabelled { Evidence::Proven } else { Evidence::Stated });
     take_for(repair, label);
     Ok(())
+}
+
+/// Gives the pipeline the model and the alphabet of `label`.
+pub(super) fn take_for(repair: &mut Repair, label: &'static ModelLabel) {
+    (repair.label, repair.pipeline.model, repair.pipeline.alphabet) = (Some(label), (label.model)(), label.alphabet);
 }
 
 /// The label that the tokens call for, where the stated one does not fit them.

@@ -47,7 +47,7 @@ pub(super) fn restore_untyped(repair: &mut Repair) -> Result<()> {
     added.dedup();
     let added = unreached(repair, added);
     if !added.is_empty() {
-        let message = format!("{} that no text would reach taken for added tokens", vocab.describe(&added));
+        let message = format!("no text would reach {}; such tokens are taken for added ones", vocab.describe(&added));
         let finding = Finding::warning(Code::ControlsRestored, message).with_evidence(Evidence::Proven);
         repair.findings.push(finding.with_key(names::TYPES).with_ids(&*added));
     }

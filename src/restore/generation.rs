@@ -6,7 +6,7 @@ use crate::engine::template::{Failure, Template};
 use crate::finding::{Code, Finding};
 use crate::format::Reading;
 use crate::known::token_names::{FILL_ROLES, NO_STOP_BESIDE, STOPS};
-use crate::tokenizer::{ChatTemplate, Id, Pipeline, Role};
+use crate::tokenizer::{ChatTemplate, Id, Pipeline};
 
 impl Reading {
     /// Every token that ends a generation, in id order. An encoder such as BERT has none.
@@ -16,13 +16,12 @@ impl Reading {
         if pipeline.model.is_wordpiece() {
             return Vec::new();
         }
-        let mut stops: Vec<Id> =
-            [Role::Eos, Role::Eot, Role::Eom].iter().filter_map(|&role| pipeline.roles.get(role)).collect();
+        let mut stops: Vec<Id> = pipeline.roles.stops().collect();
         stops.extend(stated.stops.iter().filter(|id| pipeline.vocab.ids().contains(id)));
         if !stated.is_complete {
             let (ambiguous, sign) = NO_STOP_BESIDE;
-            let names = STOPS.iter().filter(|&&name| name != ambiguous || added_named(pipeline, sign).is_none());
-            stops.extend(names.filter_map(|name| added_named(pipeline, name)));
+            let names = STOPS.iter().filter(|&&name| name != ambiguous || pipeline.find_added(sign).is_none());
+            stops.extend(names.filter_map(|name| pipeline.find_added(name)));
         }
         match closing_token(pipeline) {
             Ok(token) => stops.extend(token),
@@ -40,15 +39,11 @@ impl Reading {
     /// The fill-in-the-middle tokens, each with the name of its role.
     pub(crate) fn fill_tokens(&self) -> Vec<(&'static str, Id)> {
         let found = FILL_ROLES.iter().zip(self.generation.fill).filter_map(|(role, stated)| {
-            let by_name = || role.texts.iter().find_map(|text| added_named(&self.pipeline, text));
+            let by_name = || role.texts.iter().find_map(|text| self.pipeline.find_added(text));
             Some((role.name, stated.filter(|id| self.pipeline.vocab.ids().contains(id)).or_else(by_name)?))
         });
         found.collect()
     }
-}
-
-fn added_named(pipeline: &Pipeline, name: &str) -> Option<Id> {
-    pipeline.added.iter().map(|added| added.id).find(|&id| pipeline.vocab.has_at(id, name))
 }
 
 /// The token with which the chat template ends a final assistant turn.

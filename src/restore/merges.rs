@@ -188,7 +188,7 @@ pub(super) fn restore_unmerged(repair: &mut Repair) -> Result<()> {
         vocab.set_kind(id, kind);
     }
     if !unmerged.is_empty() {
-        let message = format!("{} that no merge yields taken for added tokens", vocab.describe(&unmerged));
+        let message = format!("no merge yields {}; such tokens are taken for added ones", vocab.describe(&unmerged));
         let finding = Finding::warning(Code::ControlsRestored, message).with_evidence(Evidence::Proven);
         repair.findings.push(finding.with_key(names::TYPES).with_ids(unmerged));
     }

@@ -3,7 +3,7 @@
 //! Those steps spell a space as `▁`. The tokens spell it as `Ġ`, so every space would be dropped.
 
 use super::alphabet::{WordMark, word_mark};
-use super::{Repair, family, original, text_handling};
+use super::{Repair, original, pre_tokenizer, text_handling};
 use crate::error::{Error, Result};
 use crate::evidence::{Evidence, Setting};
 use crate::finding::{Code, Finding};
@@ -22,7 +22,7 @@ pub(super) fn replace_on_bytes(repair: &mut Repair) -> Result<()> {
     (pipeline.alphabet, pipeline.unknowns, pipeline.normalizer) = (Alphabet::Bytes, Unknowns::default(), Vec::new());
     repair.label = Some(&GPT2);
     original::recognise(repair)?;
-    family::resolve_pre(repair)?;
+    pre_tokenizer::resolve(repair)?;
 
     let fault = "its tokens are byte-level, but its steps spell a space as ▁, which drops every space";
     let is_sure = repair.evidence.get(Setting::Pre) > Some(Evidence::Guessed);

@@ -7,7 +7,6 @@ mod added;
 mod alphabet;
 mod bytes;
 mod embedded;
-mod family;
 mod fine_tune;
 mod generation;
 mod merges;
@@ -15,6 +14,7 @@ mod metaspace;
 mod original;
 mod overrides;
 mod padding;
+mod pre_tokenizer;
 mod roles_by_name;
 mod rwkv;
 mod scores;
@@ -99,7 +99,7 @@ const LABEL_RULES: &[Rule] = &[
     padding::restore_sentinels,
     padding::drop_trailing,
     original::recognise,
-    family::resolve_pre,
+    pre_tokenizer::resolve,
     original::add_to_rank_file,
     original::restore_added,
     token_texts::retire_flawed,

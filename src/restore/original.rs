@@ -44,10 +44,19 @@ pub(super) fn recognise(repair: &mut Repair) -> Result<()> {
 /// A rank file holds no special tokens. They fill its gaps and follow its end.
 pub(super) fn add_to_rank_file(repair: &mut Repair) -> Result<()> {
     let Some(original) = repair.original.as_ref().filter(|_| repair.labels.is_rank_file) else { return Ok(()) };
+    if let Some(other) = original.same_ranks_as {
+        let message = format!(
+            "no special tokens are added, because {} and {other} have these ranks and differ in those; convert the \
+             model's folder, whose tokenizer_config.json lists them",
+            original.name
+        );
+        repair.findings.push(Finding::believed(Evidence::Known, Code::OriginalRestored, message));
+        return Ok(());
+    }
     let (vocab, mut added) = (&mut repair.pipeline.vocab, Vec::new());
     original.each_added(|id, text, _| {
         while vocab.len() <= id as usize {
-            vocab.push(format!("<unused {}>", vocab.len()).as_bytes(), 0.0, Kind::Unused);
+            vocab.push_unused();
         }
         if vocab.kind(id) == Kind::Unused {
             vocab.set_text(id, text.as_bytes());

@@ -17,17 +17,11 @@ const USUAL_NAMES: [(Role, &[&str]); 6] = [
 
 /// Without a tokenizer_config.json, the roles that the post-processor leaves open go by name.
 pub(super) fn infer_roles(pipeline: &mut Pipeline, findings: &mut Vec<Finding>) {
-    let (vocab, added) = (&pipeline.vocab, &pipeline.added);
-    // A large vocabulary has learned `<s>` as an ordinary token, so only added ones count if there are any.
-    let find = |name: &&str| {
-        if added.is_empty() {
-            vocab.find(name)
-        } else {
-            added.iter().map(|added| added.id).find(|&id| vocab.has_at(id, name))
-        }
-    };
+    let vocab = &pipeline.vocab;
     let mut sources = Vec::new();
     for (role, names) in USUAL_NAMES {
+        // A large vocabulary has learned `<s>` as an ordinary token, so only added ones count if there are any.
+        let find = |name: &&str| if pipeline.added.is_empty() { vocab.find(name) } else { pipeline.find_added(name) };
         let (id, source) = match pipeline.roles.get(role) {
             Some(id) => (id, "the stages"),
             None => match names.iter().find_map(find) {

@@ -113,12 +113,17 @@ impl Charsmap {
         found.map(|(len, base)| (len, self.replacement(base)))
     }
 
-    /// Applies the rules to all of `text` but the `exempt` texts in it.
-    pub(crate) fn apply(&self, text: &str, exempt: &[&[u8]]) -> String {
+    /// Whether a rule can apply where `byte` is followed by ASCII.
+    pub(crate) fn applies_in_ascii(&self, byte: u8) -> bool {
+        let goes_on = |base| (1..0x80).any(|next| self.step(base, next).is_some());
+        self.step(self.unit(0).offset(), byte).is_some_and(|(base, ends_key)| ends_key || goes_on(base))
+    }
+
+    /// Applies the rules to all of `text`.
+    pub(crate) fn apply(&self, text: &str) -> String {
         let (mut rest, mut mapped) = (text.as_bytes(), Vec::with_capacity(text.len()));
         while !rest.is_empty() {
-            let kept = exempt.iter().filter(|text| rest.starts_with(text)).map(|&text| (text.len(), text)).max();
-            let (len, replacement) = kept.or_else(|| self.longest_rule(rest)).unwrap_or((1, &rest[..1]));
+            let (len, replacement) = self.longest_rule(rest).unwrap_or((1, &rest[..1]));
             mapped.extend_from_slice(replacement);
             rest = &rest[len..];
         }

@@ -4,6 +4,7 @@ use super::SPACE;
 use super::vocab::{Id, Index, Kind, Vocab};
 use crate::evidence::Evidence;
 use crate::finding::{Code, Finding};
+use crate::text::counted;
 
 /// sentencepiece 0.2.3 refuses a piece of this many bytes.
 const PIECE_BYTES: usize = 8000;
@@ -115,4 +116,11 @@ pub(crate) fn append_unknown(vocab: &mut Vocab, findings: &mut Vec<Finding>) {
         Code::UnknownAdded,
         format!("sentencepiece needs an unknown piece, so {name} is appended as id {id}"),
     ));
+}
+
+/// The note for the ids that a file gives no token, which its reader has typed UNUSED.
+pub(crate) fn note_gaps(vocab: &Vocab) -> Option<Finding> {
+    let count = vocab.ids_of(Kind::Unused).count();
+    let message = format!("{} without a token filled with names that never match", counted(count, "id"));
+    (count > 0).then(|| Finding::note(Code::IdsMissing, message))
 }

@@ -1,5 +1,7 @@
 //! The merge list of a BPE tokenizer.
 
+use foldhash::HashMap;
+
 use super::vocab::{Id, Index, TokenText, Vocab};
 use crate::evidence::Evidence;
 use crate::finding::{Code, Finding};
@@ -13,7 +15,14 @@ pub(crate) struct Merge {
     pub(crate) result: Id,
 }
 
-#[derive(Clone, Default)]
+impl Merge {
+    /// The rank and the result of each pair in `list`. Of two identical merges the later counts, as in tokenizers.
+    pub(crate) fn by_pair(list: &[Self]) -> HashMap<(Id, Id), (u32, Id)> {
+        list.iter().zip(0..).map(|(merge, rank)| ((merge.left, merge.right), (rank, merge.result))).collect()
+    }
+}
+
+#[derive(Clone, Default, PartialEq)]
 pub(crate) struct Merges {
     /// In rank order.
     pub(crate) list: Vec<Merge>,

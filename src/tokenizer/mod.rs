@@ -23,7 +23,7 @@ pub(crate) use model::{Alphabet, Model, Unknowns};
 pub(crate) use piece_rules::PieceRules;
 pub(crate) use special::{AddedToken, Pair, Role, Roles, Wrapping};
 pub(crate) use steps::{Bert, GPT2_PATTERN, Normalizer, Opaque, PieceVariant, Prefix, Splitter, with_characters};
-pub(crate) use vocab::{Id, Index, Kind, Span, TokenText, Vocab, byte_token_name};
+pub(crate) use vocab::{Id, Index, Kind, Span, TokenText, Vocab, byte_token_name, unused_name};
 
 /// How SentencePiece spells a space.
 pub(crate) const SPACE: &str = "▁";
@@ -77,6 +77,11 @@ impl Pipeline {
     pub(crate) fn added(&self, id: Id) -> Option<&AddedToken> {
         let at = self.added.binary_search_by_key(&id, |added| added.id).ok()?;
         Some(&self.added[at])
+    }
+
+    /// The added token with this text.
+    pub(crate) fn find_added(&self, text: &str) -> Option<Id> {
+        self.added.iter().map(|added| added.id).find(|&id| self.vocab.has_at(id, text))
     }
 
     /// The USER_DEFINED tokens that are no added tokens, and so are matched as SentencePiece matches them.

@@ -47,6 +47,15 @@ impl Roles {
         Role::ALL.into_iter().filter_map(move |role| Some((role, self.get(role)?)))
     }
 
+    /// The tokens of the roles that end a generation.
+    pub(crate) fn stops(self) -> impl Iterator<Item = Id> {
+        [Role::Eos, Role::Eot, Role::Eom].into_iter().filter_map(move |role| self.get(role))
+    }
+
+    pub(crate) fn is_stop(self, id: Id) -> bool {
+        self.stops().any(|stop| stop == id)
+    }
+
     pub(crate) fn has(&self, id: Id) -> bool {
         self.0.contains(&Some(id))
     }

@@ -12,8 +12,7 @@ const TOKENS: usize = 30_000;
 
 /// A tokenizer.json with `pattern`, the bytes, these merges, and filler tokens that no text gives.
 fn tokenizer(pattern: &str, merges: &[&str]) -> String {
-    let mut bytes: Vec<char> = tokenizers::pre_tokenizers::byte_level::ByteLevel::alphabet().into_iter().collect();
-    bytes.sort_unstable();
+    let bytes: Vec<char> = ['!'..='~', '¡'..='¬', '®'..='\u{143}'].into_iter().flatten().collect();
     let texts = bytes.into_iter().map(String::from).chain(merges.iter().map(|merge| merge.replace(' ', "")));
     let texts = texts.chain((0..).map(|number| format!("filler{number}"))).take(TOKENS);
     let vocab: serde_json::Map<String, Value> = texts.zip(0..).map(|(text, id)| (text, json!(id))).collect();

@@ -529,7 +529,7 @@ fn the_report_has_a_line_for_each_model_in_a_stable_order() {
     );
 }
 
-/// Users store fingerprints, so this follows the recipe in docs/fingerprint.md and shares no code with the command.
+/// Users store fingerprints, so this follows the recipe in docs/formats.md and shares no code with the command.
 #[test]
 fn the_fingerprint_is_made_as_documented() {
     use sha2::{Digest, Sha256};

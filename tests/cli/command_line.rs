@@ -144,3 +144,11 @@ fn text_from_a_file_cannot_steer_a_terminal() {
         assert!(shown.contains("title") && !shown.contains(['\x1b', '\x07', '\u{9b}', '\u{202e}']), "{shown}");
     }
 }
+
+#[test]
+fn force_is_listed_only_where_it_has_an_effect() {
+    let lists = |command: &[&str]| Folder::new().run(&[command, &["--help"]].concat()).ok().text().contains("--force");
+    assert!(lists(&[]) && ["batch", "prune", "encode", "count"].iter().all(|command| lists(&[command])));
+    assert!(!["inspect", "decode", "fix", "check", "compare"].iter().any(|command| lists(&[command])));
+    Folder::new().run(&["decode", &crate::support::testdata("gpt2.gguf"), "1", "--force"]).ok();
+}

@@ -246,3 +246,10 @@ fn wordpieces_longest_word_counts() {
         compared(&original, &changed, &[]).exits(1).prints("max_input_chars_per_word is 100 in A");
     }
 }
+
+#[test]
+fn the_texts_of_a_file_are_told_from_the_built_in_ones() {
+    let (folder, model) = (Folder::new(), testdata("gpt2.gguf"));
+    folder.write("own.txt", "the sea\nthe harbour\n");
+    folder.run(&["compare", &model, &model, "--text", "own.txt"]).ok().prints(" built in, 2 from --text)");
+}

@@ -85,7 +85,7 @@ fn a_bad_record_is_named_by_its_line() {
     let folder = Folder::new();
     for (record, message) in [
         (&b"{\"text\": \"cut"[..], "the record is no JSON object"),
-        (b"[\"text\"]", "the record is no JSON object"),
+        (b"[\"text\"]", "the record is no JSON object; --jsonl takes one whole object on each line; `jq -c"),
         (b"{\"Text\": \"a\", \"id\": 1}", "the record has no field \"text\"; it has \"Text\", \"id\""),
         (b"{\"text\": null}", "the field \"text\" is null"),
         (b"{\"text\": [\"a\"]}", "the field \"text\" is no string"),
@@ -133,4 +133,42 @@ fn a_users_message_without_content_is_refused() {
     };
     count(r#"{"role": "user", "text": "the sea"}"#).exits(1).says("line 1").says("has no \"content\"");
     count(r#"{"role": "user", "content": ""}, {"role": "assistant", "tool_calls": []}"#).ok();
+}
+
+const RECORDS: &str = "{\"text\": \"the sea\"}\n{\"text\": \"the harbour\"}\n";
+
+#[test]
+fn json_lines_without_a_field_get_a_warning() {
+    let (folder, model) = (Folder::new(), model("gpt2"));
+    folder.write("train.jsonl", RECORDS).write("config.json", "{\"text\": \"the sea\"}\n");
+    folder.run(&["count", &model, "train.jsonl"]).ok().says("--jsonl FIELD").says("[json-lines-as-text]");
+    folder.run(&["count", &model, "train.jsonl", "--strict"]).exits(1);
+    assert_eq!(folder.run(&["count", &model, "config.json"]).ok().stderr, "");
+}
+
+#[test]
+fn ids_and_lengths_replace_only_their_own_kind() {
+    let (folder, model) = (Folder::new(), model("gpt2"));
+    let labelled = "{\"input_ids\":[1],\"label\":0}\n";
+    folder.write("train.jsonl", RECORDS).write("test.jsonl", RECORDS).write("labelled.jsonl", labelled);
+    let encode = ["encode", &model, "--file", "train.jsonl", "--jsonl", "text", "-o"];
+    let count = ["count", &model, "train.jsonl", "--jsonl", "text", "--lengths"];
+    for (command, own) in [(&encode[..], "ids.jsonl"), (&count, "lengths.txt")] {
+        let run = |rest: &[&str]| folder.run(&[command, rest].concat());
+        run(&["train.jsonl", "--force"]).exits(1).says("the same file as an input");
+        run(&["test.jsonl"]).exits(1).says("--force");
+        run(&["labelled.jsonl"]).exits(1).says("--force");
+        assert_eq!([folder.read("train.jsonl"), folder.read("test.jsonl")], [RECORDS.as_bytes(); 2]);
+        run(&[own]).ok();
+        run(&[own]).ok();
+        folder.write("old.jsonl", RECORDS);
+        run(&["old.jsonl", "--force"]).ok();
+        assert_eq!(folder.read("old.jsonl"), folder.read(own));
+    }
+    #[cfg(unix)]
+    {
+        let appended = std::fs::File::options().append(true).open(folder.path("train.jsonl")).unwrap();
+        assert!(!folder.command(&encode[..6]).stdout(appended).output().unwrap().status.success());
+        assert_eq!(folder.read("train.jsonl"), RECORDS.as_bytes());
+    }
 }

@@ -1,6 +1,7 @@
 //! `encode` and `decode`.
 
 use crate::support::gguf::{CONTROL, Gguf};
+use crate::support::judge::Calls;
 use crate::support::judge::expected_ids;
 use crate::support::{Folder, testdata};
 
@@ -153,9 +154,9 @@ fn special_tokens_get_the_ids_that_tokenizers_gives() {
     let folder = Folder::new();
     folder.write("phi3.gguf", stripping_model());
     for model in [&testdata("llama.gguf"), &testdata("t5.gguf"), "phi3.gguf"] {
-        let library = tokenizers::Tokenizer::from_bytes(folder.run(&[model, "--to", "json", "-o", "-"]).ok().stdout);
+        let library = tokenizers::from_bytes(folder.run(&[model, "--to", "json", "-o", "-"]).ok().stdout);
         let library = library.unwrap();
-        let expected = |text: &str| library.encode_fast(text, false).unwrap().get_ids().to_vec();
+        let expected = |text: &str| library.ids(text);
         let run = folder.pipe(&["encode", model], lines.join("\n").as_bytes()).ok();
         assert_eq!(run.text().lines().count(), lines.len());
         for (line, ids) in lines.iter().zip(run.text().lines()) {

@@ -5,10 +5,9 @@ use std::path::Path;
 
 use sentencepiece_rs::SentencePieceModel;
 use serde_json::{Value as Json, json};
-use tokenizers::Tokenizer;
 
 use crate::support::gguf::{CONTROL, Gguf, NORMAL, UNKNOWN, UNUSED, USER_DEFINED, Value};
-use crate::support::judge::Judge;
+use crate::support::judge::{Calls, Judge};
 use crate::support::{Folder, Run, testdata};
 
 /// How many tokens [`Gguf::llama`] and [`Gguf::gpt2`] have, which is the id of one that is appended.
@@ -54,7 +53,7 @@ impl Run {
 
     /// With the special tokens that the tokenizer.json puts around the text.
     fn wrapped_ids(&self, text: &str) -> Vec<u32> {
-        Tokenizer::from_bytes(&self.stdout).unwrap().encode(text, true).unwrap().get_ids().to_vec()
+        tokenizers::from_bytes(&self.stdout).unwrap().wrapped_ids(text)
     }
 
     fn model(&self) -> SentencePieceModel {

@@ -219,3 +219,20 @@ fn of_a_split_model_only_the_first_shard_changes() {
     folder.write("new/n-00002-of-00002.gguf", &second[..second.len() - 100]);
     folder.run(&["check", "new/n-00001-of-00002.gguf"]).exits(1).prints("00002.gguf: the file is cut off");
 }
+
+#[test]
+fn a_pad_token_that_ends_a_turn_gets_a_warning() {
+    let folder = Folder::new();
+    folder.write("m.gguf", Gguf::gpt2().bytes());
+    fix(&folder, &["--token", "pad=<|endoftext|>"]).ok().says("[pad-is-stop]");
+    assert!(!fix(&folder, &["--token", "pad=<sep>"]).ok().stderr.contains("warning"));
+}
+
+#[test]
+fn the_changes_name_a_renamed_token_and_a_dry_run_fixes_nothing() {
+    let (folder, id) = (Folder::new(), Gguf::gpt2().tokens.len());
+    folder.write("m.gguf", Gguf::gpt2().token("<|reserved_0|>", 0.0, CONTROL).bytes());
+    let run = folder.run(&["fix", "m.gguf", "-o", "out/", "--dry-run", "--rename", "<|reserved_0|>=<think>"]).ok();
+    let run = run.prints(&format!("{id} \"<|reserved_0|>\" is now \"<think>\"")).says("1 fixable,");
+    assert!(run.text().starts_with("fixable m.gguf"));
+}

@@ -66,3 +66,17 @@ fn a_model_gives_its_vocabulary_and_templates_without_its_tensors() {
     assert_eq!(written.get("tokenizer.chat_template.tool_use"), Some(&"{{ 2 }}".into()));
     assert_eq!(written.get("tokenizer.chat_templates"), Some(&Value::strings(["tool_use"])));
 }
+
+#[test]
+fn wordpiece_settings_without_a_key_get_a_warning() {
+    let (folder, bert) = (Folder::new(), std::fs::read(testdata("bert.json")).unwrap());
+    let convert = |field: &str, value: serde_json::Value| {
+        let mut file: serde_json::Value = serde_json::from_slice(&bert).unwrap();
+        file["model"][field] = value;
+        folder.write("in.json", file.to_string()).run(&["in.json", "--to", "gguf", "-o", "-"]).ok()
+    };
+    let usual = convert("continuing_subword_prefix", json!("##")).codes("warning").len();
+    for (field, value) in [("continuing_subword_prefix", json!("@@")), ("max_input_chars_per_word", json!(5))] {
+        assert_eq!(convert(field, value).says(field).codes("warning").len(), usual + 1);
+    }
+}

@@ -4,7 +4,7 @@ use serde_json::json;
 use tokenizers::Tokenizer;
 
 use crate::support::gguf::{CONTROL, Gguf, NORMAL, Value};
-use crate::support::judge::Judge;
+use crate::support::judge::{Calls, Judge};
 use crate::support::{Folder, Run, testdata};
 
 fn run(gguf: &Gguf, flags: &[&str]) -> Run {
@@ -12,11 +12,11 @@ fn run(gguf: &Gguf, flags: &[&str]) -> Run {
 }
 
 fn load(gguf: &Gguf) -> Tokenizer {
-    Tokenizer::from_bytes(run(gguf, &[]).ok().stdout).unwrap()
+    tokenizers::from_bytes(run(gguf, &[]).ok().stdout).unwrap()
 }
 
 fn converted(name: &str) -> Tokenizer {
-    Tokenizer::from_bytes(Folder::new().run(&[&testdata(name), "--to", "json", "-o", "-"]).ok().stdout).unwrap()
+    tokenizers::from_bytes(Folder::new().run(&[&testdata(name), "--to", "json", "-o", "-"]).ok().stdout).unwrap()
 }
 
 #[test]
@@ -53,10 +53,7 @@ fn a_missing_pre_is_inferred_with_a_warning_or_refused() {
 fn a_tiktoken_vocabulary_needs_no_merges() {
     let kimi = Gguf::gpt2().set("pre", "kimi-k2");
     let text = "the harbour wakes before the town does";
-    assert_eq!(
-        load(&kimi.clone().without("merges")).encode(text, false).unwrap().get_ids(),
-        load(&kimi).encode(text, false).unwrap().get_ids()
-    );
+    assert_eq!(load(&kimi.clone().without("merges")).ids(text), load(&kimi).ids(text));
 }
 
 #[test]
@@ -74,12 +71,13 @@ fn duplicates_and_broken_merges_shift_no_id() {
 #[test]
 fn texts_and_pairs_are_wrapped_as_the_file_says() {
     let wrapped = |tokenizer: Tokenizer| {
-        let pair = tokenizer.encode(("a", "a"), true).unwrap();
+        let pair = tokenizer.encoding(("a", "a"), true).unwrap();
+        let segments = pair.type_ids().unwrap_or_default().iter().chain(std::iter::repeat(&0));
         let shown = pair
-            .get_tokens()
+            .ids()
             .iter()
-            .zip(pair.get_type_ids())
-            .map(|(token, segment)| format!("{}:{segment}", token.trim_start_matches('▁')));
+            .zip(segments)
+            .map(|(&id, segment)| format!("{}:{segment}", tokenizer.tokens_of(&[id]).trim_start_matches('▁')));
         shown.collect::<Vec<_>>().join(" ")
     };
     assert_eq!(wrapped(converted("llama.gguf")), "<s>:0 a:0 <s>:1 a:1");
@@ -100,15 +98,15 @@ fn texts_and_pairs_are_wrapped_as_the_file_says() {
 #[test]
 fn known_strip_flags_are_restored() {
     let roberta = load(&Gguf::gpt2().set("pre", "roberta-bpe").token("<mask>", 0.0, CONTROL));
-    assert_eq!(roberta.encode("a <mask>", false).unwrap().len(), 2);
+    assert_eq!(roberta.ids("a <mask>").len(), 2);
     let phi3 = load(&Gguf::llama().key("general.architecture", "phi3").token("<|user|>", -1000.0, CONTROL));
-    assert_eq!(phi3.encode("<|user|>\n", false).unwrap().get_ids(), [700]);
+    assert_eq!(phi3.ids("<|user|>\n"), [700]);
 }
 
 #[test]
 fn mistrals_template_does_not_double_the_prefix() {
     let mistral = Gguf::llama().edit(|tokens| (tokens[3].text, tokens[3].kind) = (b"[INST]".into(), CONTROL));
-    let tokens = |gguf: &Gguf| load(gguf).encode("[INST] the", false).unwrap().get_ids().to_vec();
+    let tokens = |gguf: &Gguf| load(gguf).ids("[INST] the");
     assert_eq!(tokens(&mistral), [3, 262]);
     assert_eq!(tokens(&mistral.key("tokenizer.chat_template", "{{ '[INST] ' + text }}")), [3, 262]);
 }
@@ -116,8 +114,8 @@ fn mistrals_template_does_not_double_the_prefix() {
 #[test]
 fn an_unmerged_marker_is_special_only_in_a_file_that_types_nothing() {
     let typed = Gguf::gpt2().token("<|spare|>", 0.0, NORMAL);
-    assert!(load(&typed).encode("<|spare|>", false).unwrap().len() > 1);
-    assert_eq!(load(&typed.without("token_type")).encode("<|spare|>", false).unwrap().get_ids(), [562]);
+    assert!(load(&typed).ids("<|spare|>").len() > 1);
+    assert_eq!(load(&typed.without("token_type")).ids("<|spare|>"), [562]);
 }
 
 #[test]
@@ -133,7 +131,7 @@ fn wordpiece_case_comes_from_the_key_or_the_vocabulary() {
     let special =
         ["[UNK]", "[CLS]", "[SEP]"].iter().fold(Gguf::new("bert"), |gguf, text| gguf.token(text, 0.0, CONTROL));
     let uncased = special.token("[unused0]", 0.0, NORMAL).token("▁e", 0.0, NORMAL).token("x", 0.0, NORMAL);
-    let tokens = |gguf: &Gguf| load(gguf).encode("Éx", false).unwrap().get_tokens().join(" ");
+    let tokens = |gguf: &Gguf| load(gguf).tokens_of(&load(gguf).ids("Éx"));
     assert_eq!(tokens(&uncased), "e ##x");
     assert_eq!(load(&uncased).token_to_id("[unused0]"), Some(3));
     assert_eq!(tokens(&uncased.clone().token("▁é", 0.0, NORMAL)), "é ##x");

@@ -12,6 +12,7 @@ const README: &str = include_str!("../../README.md");
 fn pages() -> BTreeMap<PathBuf, String> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let docs = root.join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let docs = docs.filter(|path| path.extension().is_some_and(|extension| extension == "md"));
     let paths = docs.chain(["README.md", "CHANGELOG.md"].map(|name| root.join(name)));
     paths.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
 }
@@ -48,30 +49,33 @@ fn the_transcripts_are_real() {
             for entry in block.split("\n$ gguf2spm ").skip(1) {
                 let (command, shown) = entry.split_once('\n').unwrap_or((entry, ""));
                 let run = folder.run(&words(command));
-                let printed = format!("{}{}", run.stderr, run.text());
-                assert_eq!(printed.trim(), shown.trim(), "{}: gguf2spm {command}", page.display());
+                // The two streams are captured apart, so either can come first.
+                let printed = [format!("{}{}", run.stderr, run.text()), format!("{}{}", run.text(), run.stderr)];
+                let is_shown = printed.iter().any(|printed| printed.trim() == shown.trim());
+                assert!(is_shown, "{}: gguf2spm {command} prints\n{}", page.display(), printed[0]);
                 commands += 1;
             }
         }
     }
-    assert!(commands >= 10);
+    assert!(commands >= 15);
 }
 
 #[test]
-fn each_page_opens_with_commands_that_work() {
+fn each_page_opens_with_an_example_and_its_commands_work() {
     let mut commands = 0;
     for (page, text) in pages().into_iter().filter(|(page, _)| !page.ends_with("CHANGELOG.md")) {
-        let (before, block) = text.split_once("```").unwrap();
+        let (before, _) = text.split_once("```").unwrap();
         assert!(before.lines().count() <= 4, "{} opens with no command", page.display());
-        let folder = checkout();
-        let copies =
-            [("model.gguf", "llama.gguf"), ("original/tokenizer.model", "llama.model"), ("train.txt", "text.txt")];
-        for (name, source) in copies {
-            folder.write(name, fs::read(testdata(source)).unwrap());
-        }
-        let lines = block.split("```").next().unwrap().lines().filter_map(|line| line.strip_prefix("gguf2spm "));
-        // The tests use no network.
-        for line in lines.filter(|line| !line.contains("://")) {
+        let blocks = text.split("```sh").skip(1).map(|rest| rest.split("```").next().unwrap());
+        let lines = blocks.flat_map(str::lines).filter_map(|line| line.strip_prefix("gguf2spm "));
+        // The tests use no network, and the test model lacks the tokens that stand in single quotes.
+        for line in lines.filter(|line| !line.contains("://") && !line.contains('\'')) {
+            let folder = checkout();
+            let copies =
+                [("model.gguf", "llama.gguf"), ("original/tokenizer.model", "llama.model"), ("train.txt", "text.txt")];
+            for (name, source) in copies {
+                folder.write(name, fs::read(testdata(source)).unwrap());
+            }
             let arguments = words(line.split(['#', '>']).next().unwrap());
             // That is a verdict: llama.cpp splits a marker of the test model.
             folder.run(&arguments).exits(i32::from(arguments[0] == "check"));
@@ -88,10 +92,12 @@ fn every_link_leads_to_a_file_or_heading() {
     };
     for (page, text) in pages() {
         let links = text.split("](").skip(1).map(|rest| rest.split(')').next().unwrap());
-        for link in links.filter(|link| !link.contains("://")) {
+        let pictures = text.split("<img src=\"").skip(1).map(|rest| rest.split('"').next().unwrap());
+        for link in links.chain(pictures).filter(|link| !link.contains("://")) {
             let (file, heading) = link.split_once('#').unwrap_or((link, ""));
             let target = if file.is_empty() { page.clone() } else { page.parent().unwrap().join(file) };
-            let target = fs::read_to_string(target).unwrap_or_else(|_| panic!("{}: {link}", page.display()));
+            let target = fs::read(target).unwrap_or_else(|_| panic!("{}: {link}", page.display()));
+            let target = String::from_utf8_lossy(&target);
             let mut headings = target.lines().filter(|line| line.starts_with('#'));
             let is_there = heading.is_empty() || headings.any(|line| anchor(line.trim_start_matches('#')) == heading);
             assert!(is_there, "{}: {link}", page.display());
@@ -153,7 +159,7 @@ fn the_table_of_inputs_and_outputs_is_true() {
         let cells: Vec<&str> = answers.iter().map(word).collect();
         format!("| `{family}` | {} | {} |", Vec::from_iter(formats).join(", "), cells.join(" | "))
     };
-    let page = include_str!("../../docs/converting.md");
+    let page = include_str!("../../docs/formats.md");
     let rows = page.lines().skip_while(|line| *line != header).skip(2).take_while(|line| !line.is_empty());
     assert_eq!(rows.map(str::to_owned).collect::<BTreeSet<_>>(), seen.into_iter().map(row).collect());
 }

@@ -134,3 +134,16 @@ fn a_model_in_a_list_of_manifests_is_checked_and_mended() {
         ["template-stop ollama.stop"]
     );
 }
+
+#[test]
+fn an_error_names_the_model_and_not_its_blob() {
+    for (layer, content) in [(0, &b"GGUF\x03\0\0\0"[..]), (2, b"{")] {
+        let folder = faulty_store();
+        folder.write(&blob(&folder.json(&format!("{LIBRARY}/tiny/1b"))["layers"][layer]), content);
+        for line in ["check ollama://tiny:1b", "fix ollama://tiny:1b -o ollama://new", "check store"] {
+            let run = run(&folder, line);
+            let shown = format!("{}{}", run.text(), run.stderr);
+            assert!(shown.contains("tiny:1b: ") && !shown.contains("sha256"), "{line}: {shown}");
+        }
+    }
+}

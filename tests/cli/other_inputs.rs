@@ -5,7 +5,7 @@ mod ollama_lists;
 
 use serde_json::{Value, json};
 
-use crate::support::judge::Judge;
+use crate::support::judge::{Calls, Judge};
 use crate::support::{Folder, Run, testdata};
 
 fn original(name: &str) -> Value {
@@ -113,11 +113,14 @@ fn metaspace_in_place_of_a_prefix_is_a_warning() {
 
 #[test]
 fn a_character_model_gets_speecht5s_form() {
-    let tokenizer = tokenizers::Tokenizer::from_bytes(json_of("char.model").to_string()).unwrap();
-    assert_eq!(tokenizer.encode(("a b", "c"), true).unwrap().get_tokens().join(" "), "▁ a ▁ b </s> ▁ c </s>");
-    assert!(
-        ["<s>", "<pad>", "</s>", "<unk>"].iter().all(|text| tokenizer.get_added_vocabulary().is_special_token(text))
-    );
+    let tokenizer = tokenizers::from_bytes(json_of("char.model").to_string()).unwrap();
+    assert_eq!(tokenizer.tokens_of(&tokenizer.wrapped_ids(("a b", "c"))), "▁ a ▁ b </s> ▁ c </s>");
+    assert!(["<s>", "<pad>", "</s>", "<unk>"].iter().all(|&text| {
+        tokenizer
+            .get_added_vocabulary()
+            .get_added_tokens_decoder()
+            .any(|(_, token)| token.special && token.content == text)
+    }));
 }
 
 #[test]

@@ -8,10 +8,12 @@ mod recent;
 use std::collections::HashSet;
 
 use serde::Deserialize;
-use tokenizers::{OffsetReferential, OffsetType, PreTokenizedString, PreTokenizer, Tokenizer};
+use tokenizers::Tokenizer;
+use tokenizers::pipeline::{PreTokenize, PreTokenizerScratch, Span};
 
 use crate::support::Folder;
 use crate::support::gguf::Gguf;
+use crate::support::judge::Calls;
 
 /// In `cuts.json`, the mark between two pieces, and those around text that is dropped.
 const CUT: char = '¦';
@@ -28,15 +30,16 @@ fn groups() -> Vec<Group> {
     serde_json::from_str(include_str!("pre_tokenizers/cuts.json")).unwrap()
 }
 
-fn pieces<'a>(tokenizer: &Tokenizer, text: &'a str) -> Vec<&'a str> {
-    let mut split = PreTokenizedString::from(text);
-    if let Some(steps) = tokenizer.get_pre_tokenizer() {
-        steps.pre_tokenize(&mut split).unwrap();
-    }
-    let found = split.get_splits(OffsetReferential::Original, OffsetType::Byte);
-    // A step after ByteLevel can cut inside a character. Both parts then span all of it, and count as one piece.
-    let joined = found.chunk_by(|(_, (_, end), _), (_, (start, _), _)| start < end);
-    joined.map(|parts| &text[parts[0].1.0..parts[parts.len() - 1].1.1]).collect()
+/// tokenizers 1.0 spells the spaces as `▁` in a step of its own, before it cuts.
+fn pieces(tokenizer: &Tokenizer, text: &str) -> Vec<String> {
+    let has_metaspace = tokenizer.get_piece_normalizer().is_some();
+    let (spelled, mut places) = (if has_metaspace { text.replace(' ', "▁") } else { text.to_owned() }, Vec::new());
+    tokenizer.get_pre_tokenizer().pre_tokenize(&spelled, &mut PreTokenizerScratch::default(), &mut places).unwrap();
+    let piece = |place: &Span| {
+        let skipped = spelled[..place.start as usize].chars().count();
+        text.chars().skip(skipped).take(spelled[place.range()].chars().count()).collect()
+    };
+    places.iter().map(piece).collect()
 }
 
 #[test]
@@ -61,7 +64,7 @@ fn every_name_cuts_text_as_its_group_does() {
             if !tried.insert(format!("{} {}", json["pre_tokenizer"], json["decoder"])) {
                 continue;
             }
-            let tokenizer = Tokenizer::from_bytes(&run.stdout).unwrap();
+            let tokenizer = tokenizers::from_bytes(&run.stdout).unwrap();
             // Falcon 3 also cuts at some bytes beyond ASCII. Its output does that by its merges, which `recent` tries.
             for line in cuts.iter().filter(|line| name != "falcon3" || line.replace(CUT, "").is_ascii()) {
                 let text = line.replace(CUT, "").replace(DROPPED, "");
@@ -70,8 +73,7 @@ fn every_name_cuts_text_as_its_group_does() {
             }
             if json["decoder"]["type"] == "ByteLevel" {
                 let text = "it's 1234567 servers…\r\n\n  中文 한국어 é!";
-                let encoding = tokenizer.encode(text, false).unwrap();
-                assert_eq!(tokenizer.decode(encoding.get_ids(), false).unwrap(), text, "{name}");
+                assert_eq!(tokenizer.text_of(&tokenizer.ids(text)).unwrap(), text, "{name}");
             }
         }
     }

@@ -5,7 +5,7 @@ mod other_keys;
 use serde_json::{Value, json};
 
 use crate::support::gguf::{self, Gguf, Tensor};
-use crate::support::judge::Judge;
+use crate::support::judge::{Calls, Judge};
 use crate::support::{Folder, Run, testdata};
 
 const CORPUS: &str = "The harbour wakes before the town does.\n\n  the the the sea 🐉\nLe café, extraordinarily<sep>\n";
@@ -78,8 +78,8 @@ fn every_place_that_holds_an_id_follows() {
         .run(&["prune", "in", "--keep-ids", "ids.txt", "--to", "hf", "-o", "out"])
         .ok()
         .says("562 -> 258 tokens, 304 -> 0 merges");
-    let tokenizer = tokenizers::Tokenizer::from_bytes(folder.read("out/tokenizer.json")).unwrap();
-    assert_eq!(tokenizer.encode("<sep>", true).unwrap().get_ids(), [257, 257, 256]);
+    let tokenizer = tokenizers::from_bytes(folder.read("out/tokenizer.json")).unwrap();
+    assert_eq!(tokenizer.wrapped_ids("<sep>"), [257, 257, 256]);
     assert_eq!(tokenizer.get_padding().unwrap().pad_id, 257);
     let config = folder.json("out/tokenizer_config.json");
     assert_eq!([&config["eos_token_id"], &config["vocab_size"], &config["mine"]], [256, 258, 7]);

@@ -100,7 +100,8 @@ fn a_share_serves_as_a_drive_does() {
         for output in ["a.model", r"out\a\tokenizer.model"] {
             assert!(fs::read(place.path().join(output)).unwrap() == expected, "{}", at(output));
         }
-        folder.run(&["fix", &at("a.gguf"), "-o", &at("fixed.gguf")]).ok();
+        fs::copy(testdata("llama.gguf"), place.path().join("faulty.gguf")).unwrap();
+        folder.run(&["fix", &at("faulty.gguf"), "-o", &at("fixed.gguf")]).ok();
         folder.run(&["check", &at("fixed.gguf")]).ok();
         folder.run(&[&at("a.gguf"), "-o", &at("A.gguf")]).exits(1).says("the same file as the input");
     }
@@ -114,8 +115,8 @@ fn the_command_that_check_suggests_suits_both_shells() {
         let run = folder.write(model, without_scores().bytes()).run(&[&["check", model, "--json"], flags].concat());
         run.exits(1).json()["faults"][0]["fix"].as_str().unwrap().to_owned()
     };
-    assert_eq!(suggested(r"zoo\a.gguf", &[]), r"gguf2spm fix zoo\a.gguf -o a-fixed.gguf");
-    assert_eq!(suggested("%a%.gguf", &[]), "gguf2spm fix MODEL -o FIXED");
+    assert_eq!(suggested(r"zoo\a.gguf", &[]), r"gguf2spm fix zoo\a.gguf -o a-fixed.gguf --from ORIGINAL");
+    assert_eq!(suggested("%a%.gguf", &[]), "gguf2spm fix MODEL -o FIXED --from ORIGINAL");
     let command = suggested("Jo's a&b.gguf", &["--against", r"my original\"]);
     assert_eq!(command, r#"gguf2spm fix "Jo's a&b.gguf" -o "Jo's a&b-fixed.gguf" --from "my original\.""#);
     let arguments = command.strip_prefix("gguf2spm ").unwrap();
@@ -143,8 +144,8 @@ fn nul_takes_an_output() {
     let folder = with_models(&["a.gguf"]);
     folder.run(&["a.gguf", "-o", "NUL"]).ok();
     folder.run(&["batch", "a.gguf", "-o", "out", "--report", "nul"]).ok();
-    folder.run(&["fix", "a.gguf", "-o", "NUL"]).ok();
-    assert_eq!(folder.files(), ["a.gguf", "out/a/tokenizer.model"]);
+    folder.run(&["fix", &testdata("llama.gguf"), "-o", "NUL"]).ok().says("1 key changed");
+    assert_eq!(folder.files(), ["a.gguf", "out/a/.gguf2spm.json", "out/a/tokenizer.model"]);
 }
 
 #[test]

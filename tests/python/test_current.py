@@ -66,6 +66,20 @@ def test_nfc_with_a_unigram_model(testdata, tmp_path):
     assert len(set(map(tuple, ids(tmp_path / "out.json", ["se\u0301a", "séa"])))) == 1
 
 
+@pytest.mark.parametrize("beside", ["<|tool_response>", '<rfl:parameter name="', "<|plamo:eos|>", "<|other|>"])
+@pytest.mark.parametrize("is_eos", [False, True])
+def test_the_end_tag_is_ordinary_beside_some_tokens(beside, is_eos, testdata, tmp_path):
+    count = Tokenizer.from_file(str(testdata / "gpt2.json")).get_vocab_size()
+    changes = {"tokens": lambda tokens: [*tokens[:count], "</s>", beside]}
+    changes |= {"token_type": lambda types: [*types[:count], 3, 3]}
+    changes |= {"eos_token_id": (count + 1, TYPES.UINT32)} if is_eos else {}
+    model = copy(testdata / "gpt2.gguf", tmp_path / "model.gguf", changes)
+    is_matched = current.encode("llama.cpp", model, ["</s>"]) == [[count]]
+    assert is_matched == (beside == "<|other|>" or beside == "<|plamo:eos|>" and not is_eos)
+    report = gguf2spm.check(model)
+    assert is_matched == all("</s>" not in json.dumps(fault) for fault in report["faults"] + report["not_counted"])
+
+
 @pytest.mark.parametrize("name", ["llama", "t5", "gpt2", "bert"])
 def test_tokenizers_1_loads_an_output_and_what_it_saves_is_read(name, testdata, tmp_path):
     gguf2spm.convert(testdata / f"{name}.gguf", tmp_path / "out.json")

@@ -103,3 +103,17 @@ def test_long_chains_of_pieces_give_the_same_ids(tmp_path, model_type, kind):
     ours, theirs = both(model, tmp_path)
     for count in range(1, 320):
         assert ours.encode("a" * count) == theirs.encode("a" * count), count
+
+
+def test_a_word_whose_paths_nearly_tie_follows_the_sum_before_it(tmp_path):
+    """Rounding picks other paths for one word as the sum grows, so its first path must not simply be remembered."""
+    rng, model = random.Random(1), pb.ModelProto()
+    model.trainer_spec.model_type, model.normalizer_spec.add_dummy_prefix = TYPES["unigram"], True
+    model.pieces.add(piece="<unk>", type=Piece.UNKNOWN)
+    for text in dict.fromkeys(["▁", "a", "b", *(word(rng, "ab", 3) for _ in range(60))]):
+        model.pieces.add(piece=text, score=-3 * len(text) + rng.random() * rng.choice([1e-4, 1e-2, 1]))
+    ours, theirs = both(model, tmp_path)
+    text = " ".join(word(rng, "ab", 7) for _ in range(30_000))
+    alone = [token for ids in theirs.encode(text.split()) for token in ids]
+    assert theirs.encode(text) != alone
+    assert ours.encode(text) == theirs.encode(text)

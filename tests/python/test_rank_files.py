@@ -162,7 +162,7 @@ def test_an_assumed_version_is_a_warning(testdata, tmp_path):
 def test_the_example_of_the_manual_runs(testdata, tmp_path, monkeypatch):
     shutil.copytree(testdata, tmp_path / "testdata")
     monkeypatch.chdir(tmp_path)
-    page = (testdata.parent / "docs" / "rank-files.md").read_text(encoding="utf-8")
+    page = (testdata.parent / "docs" / "converting.md").read_text(encoding="utf-8")
     for block in re.findall(r"```sh\n(.*?)```", page, re.S):
         subprocess.run(["sh", "-ec", block.replace("gguf2spm ", f"'{sys.executable}' -m gguf2spm ")], check=True)
     names = {}

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::Batch;
-use super::check::is_skipped;
+use super::check::{is_skipped, no_model};
+use super::{Batch, check_can_be_folder};
 use crate::api::engines::Fixes;
 use crate::error::{Error, ErrorKind, Result};
 use crate::finding::Finding;
@@ -71,8 +71,7 @@ impl FixedRow {
     }
 
     fn fail(&mut self, error: &Error) {
-        let is_own = error.file().is_none_or(|file| file == self.input);
-        self.error = Some(if is_own { error.message() } else { error.to_string() });
+        self.error = Some(error.message_about(&self.input));
         (self.status, self.outputs, self.bytes) = (FixStatus::Failed, Vec::new(), 0);
     }
 }
@@ -86,11 +85,11 @@ struct Plan {
     needed: u64,
 }
 
-/// Where a run is.
+/// The progress that a run reports.
 pub(crate) enum Step {
-    /// So many models are checked, of so many.
+    /// How many models have been checked, and how many there are.
     Checked(usize, usize),
-    /// A model is done with.
+    /// The work on one model has ended.
     Finished(FixedRow),
 }
 
@@ -99,9 +98,7 @@ impl Batch {
     pub(crate) fn fix(&self, fixes: &Fixes, root: &Path, progress: Progress, mut step: impl FnMut(Step)) -> Result<()> {
         check_local(root)?;
         let root = without_missing_folders(root);
-        if root.ancestors().find(|path| path.exists()).is_some_and(|path| !path.is_dir()) {
-            return Err(Error::io("a file is in the output folder's place", "give -o a folder").in_file(root.display()));
-        }
+        check_can_be_folder(&root)?;
         let mut jobs = Vec::new();
         for entry in &self.0.models {
             step(Step::Checked(jobs.len(), self.0.models.len()));
@@ -136,7 +133,7 @@ impl Batch {
         }
         for source in &self.0.empty_sources {
             let mut row = FixedRow::new(source, None);
-            row.fail(&super::check::no_model());
+            row.fail(&no_model());
             step(Step::Finished(row));
         }
         Ok(())

@@ -102,3 +102,11 @@ pub fn fix_all(
 fn discover(sources: impl IntoIterator<Item = impl AsRef<Path>>) -> Batch {
     Batch::discover(&Vec::from_iter(sources.into_iter().map(|source| Location::new(source.as_ref().as_os_str()))))
 }
+
+/// Fails if a file stands where the output folder, or a folder above it, has to be.
+fn check_can_be_folder(root: &Path) -> Result<(), Error> {
+    if root.ancestors().find(|path| path.exists()).is_some_and(|path| !path.is_dir()) {
+        return Err(Error::io("a file is in the output folder's place", "give -o a folder").in_file(root.display()));
+    }
+    Ok(())
+}

@@ -11,7 +11,7 @@ use std::sync::mpsc;
 use rayon::ThreadPoolBuilder;
 use rayon::iter::{ParallelBridge, ParallelIterator};
 
-use super::{BatchRow, BatchStatus};
+use super::{BatchRow, BatchStatus, check_can_be_folder};
 use crate::error::{Error, ErrorKind, Result};
 use crate::finding::Finding;
 use crate::fingerprint::fingerprint;
@@ -26,7 +26,6 @@ use crate::ops::cancel::Cancel;
 use crate::ops::convert::Output;
 use crate::ops::input::Input;
 use crate::options::Options;
-use crate::text::printable;
 
 /// What a [`batch`](crate::batch) does with each model.
 #[derive(Clone, Debug, Default)]
@@ -126,15 +125,11 @@ struct Job<'a> {
 impl Job<'_> {
     /// Fails for an output folder that no model could be written to, so that this is said once.
     fn prepare(&self) -> Result<()> {
-        let nearest = self.root.ancestors().find(|path| path.exists());
-        let outcome = if nearest.is_some_and(|path| !path.is_dir()) {
-            Err(Error::io("a file is in the output folder's place", "give -o a folder"))
-        } else if self.options.dry_run {
-            Ok(())
-        } else {
-            check_folder(&self.root).map_err(Error::writing)
-        };
-        outcome.map_err(|error| error.in_file(self.root.display()))
+        check_can_be_folder(&self.root)?;
+        if self.options.dry_run {
+            return Ok(());
+        }
+        check_folder(&self.root).map_err(|error| Error::writing(error).in_file(self.root.display()))
     }
 
     fn run(&self, mut finished: impl FnMut(BatchRow)) -> Result<()> {
@@ -182,8 +177,7 @@ impl Job<'_> {
         if let Err(error) = self.convert(model, &mut row) {
             row.status =
                 if error.kind() == ErrorKind::NoTokenizer { BatchStatus::Skipped } else { BatchStatus::Failed };
-            let is_about_input = error.file() == Some(&printable(&row.input));
-            row.cause = Some(if is_about_input { error.message() } else { error.to_string() });
+            row.cause = Some(error.message_about(&row.input));
             row.error = Some(error);
         }
         row
@@ -233,7 +227,7 @@ impl Job<'_> {
     }
 }
 
-/// A tokenizer.model, unless that takes a guess of its own. The approximate form does.
+/// A tokenizer.model if writing one adds no warning, as an approximate one does. Otherwise a tokenizer.json.
 fn exact_form(input: &Input) -> Result<Output<'_>> {
     let inherited = input.reading(Format::SentencePiece).findings.len();
     match Output::new(input, Format::SentencePiece) {

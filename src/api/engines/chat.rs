@@ -1,14 +1,13 @@
 //! A model's chat template, for one chat or for the records of a dataset.
 
-use std::fmt::{self, Write};
-use std::sync::Arc;
+use std::fmt;
 
 use crate::api::Tokenizer;
 use crate::engine::template::chat::Renderer;
 use crate::error::{Error, Result};
 use crate::format::text::chat_in;
-use crate::io::Location;
 use crate::io::text::Disk;
+use crate::io::{Location, clock};
 use crate::ops::dataset::{ChatOptions, Records};
 use crate::ops::encode::Encoder;
 use crate::ops::fix::template_in;
@@ -59,13 +58,7 @@ impl Tokenizer {
     /// # Ok::<(), gguf2spm::Error>(())
     /// ```
     pub fn chat_template(&self, source: Option<&str>) -> ChatTemplate {
-        // The clock is read once, so that all records of a run have the same date.
-        let now = chrono::Local::now();
-        let clock = move |format: &str| {
-            let mut text = String::new();
-            write!(text, "{}", now.format(format)).ok().map(|()| text)
-        };
-        ChatTemplate(Renderer::new(&self.0.input.main.pipeline, source, Arc::new(clock)))
+        ChatTemplate(Renderer::new(&self.0.input.main.pipeline, source, clock::now()))
     }
 
     /// The reader for `field` of each record. Without a field there are no records.
@@ -75,10 +68,14 @@ impl Tokenizer {
                 || Error::invalid("the options for chats need records", "name the field with the messages as jsonl");
             return if *options == ChatOptions::default() { Ok(None) } else { Err(unused()) };
         };
-        let read =
-            |location: Location| template_in(&Disk::read_at(&location)?).map_err(|error| error.in_file(location));
-        let source = options.template_file.as_ref().map(|path| read(Location::new(path.as_os_str()))).transpose()?;
+        let source =
+            options.template_file.as_ref().map(|path| read_template(&Location::new(path.as_os_str()))).transpose()?;
         let renderer = self.chat_template(source.as_deref()).0;
         Ok(Some(Records { field: field.to_owned(), renderer, options: options.clone() }))
     }
+}
+
+/// The chat template in a Jinja file.
+pub(super) fn read_template(file: &Location) -> Result<String> {
+    template_in(&Disk::read_at(file)?).map_err(|error| error.in_file(file))
 }

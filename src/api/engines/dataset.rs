@@ -7,8 +7,9 @@ use std::sync::Arc;
 
 use crate::api::Tokenizer;
 use crate::error::{Error, Result};
+use crate::finding::{Code, Finding, check_strict};
 use crate::format::text::{Lines, unless_records};
-use crate::io::output::{STDOUT, Staged, is_same_place, mark_array, target_of};
+use crate::io::output::{STDOUT, Staged, check_holds_ids, check_holds_lengths, is_same_place, mark_array, target_of};
 use crate::io::text::Disk;
 use crate::ops::count::{CountOptions, Counts, count};
 use crate::ops::dataset::{Dataset, IdFormat, IdWriter};
@@ -21,7 +22,7 @@ const BUFFER_BYTES: usize = 256 << 10;
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct EncodeOptions {
-    /// What it shares with counting.
+    /// How the files are read, as for [`Tokenizer::count`].
     pub reading: CountOptions,
     /// Start each text with the BOS token. A chat that starts with it gets no second one.
     pub bos: bool,
@@ -58,7 +59,11 @@ impl Tokenizer {
 
     pub(crate) fn count_with(&self, paths: &[PathBuf], options: &CountOptions, progress: Progress) -> Result<Counts> {
         self.check_files(paths, options, None)?;
-        let (counts, lengths) = self.run(paths, &self.encoder(options.library)?, options, None, progress)?;
+        let as_text = |error| Finding::warning(Code::JsonLinesAsText, format!("counted as plain text: {error}"));
+        let warnings: Vec<Finding> = unnamed_records(paths, options)?.into_iter().map(as_text).collect();
+        check_strict(&warnings, self.0.input.options.strict)?;
+        let (mut counts, lengths) = self.run(paths, &self.encoder(options.library)?, options, None, progress)?;
+        counts.findings.extend(warnings);
         Staged::publish_all(lengths).map(|()| counts)
     }
 
@@ -101,8 +106,11 @@ impl Tokenizer {
     ) -> Result<(Counts, IdFormat)> {
         let reading = &options.reading;
         self.check_files(paths, reading, output)?;
-        for path in paths.iter().filter(|path| reading.jsonl.is_none() && Disk.can_reopen(path)) {
-            unless_records(Lines::of(Disk.open(path)?), path).map(drop)?;
+        unnamed_records(paths, reading)?.map_or(Ok(()), Err)?;
+        // The shell can have opened an input for it, with `>>`.
+        let is_stdout = |path: &&PathBuf| path.is_file() && is_same_place(path, Path::new("/dev/stdout"));
+        if let Some(path) = paths.iter().filter(|_| output.is_none()).find(is_stdout) {
+            return Err(Error::io("standard output is this input", "choose another path").in_file(path.display()));
         }
         let encoder =
             Encoder::load(&self.0.input, reading.library, options.no_special)?.wrapping(options.bos, options.eos)?;
@@ -158,8 +166,7 @@ impl Tokenizer {
     /// or another output.
     fn check_files(&self, paths: &[PathBuf], options: &CountOptions, output: Option<&Path>) -> Result<()> {
         paths.iter().try_for_each(|path| Disk::check_readable(path))?;
-        let mut taken =
-            [paths, options.chat.template_file.as_slice(), &super::prune::files_in_folder(&self.0)].concat();
+        let mut taken = [paths, options.chat.template_file.as_slice(), &self.0.files_in_folder()].concat();
         for path in output.into_iter().chain(options.lengths.as_deref()).map(target_of) {
             if self.0.files.iter().any(|file| file.is_at(&path))
                 || taken.iter().any(|other| is_same_place(other, &path))
@@ -170,8 +177,22 @@ impl Tokenizer {
             }
             taken.push(path);
         }
-        Ok(())
+        if self.0.input.options.force {
+            return Ok(());
+        }
+        output.map_or(Ok(()), |path| check_holds_ids(&target_of(path)))?;
+        options.lengths.as_deref().map_or(Ok(()), |path| check_holds_lengths(&target_of(path)))
     }
+}
+
+/// If no field is named: the error for the first of `paths` that is JSON Lines.
+fn unnamed_records(paths: &[PathBuf], options: &CountOptions) -> Result<Option<Error>> {
+    for path in paths.iter().filter(|path| options.jsonl.is_none() && Disk.can_reopen(path)) {
+        if let Err(error) = unless_records(Lines::of(Disk.open(path)?), path) {
+            return Ok(Some(error));
+        }
+    }
+    Ok(None)
 }
 
 /// Stages the file that `work` writes. The errors of `work` pass as they are, since most are about the input.

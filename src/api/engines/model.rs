@@ -3,16 +3,16 @@
 use std::ffi::OsStr;
 use std::path::Path;
 
+use super::chat::read_template;
 use crate::error::{Error, Result};
 use crate::io::Location;
 use crate::io::input::Opened;
 use crate::io::model::{Progress, Rewrite, ShardFile, Stored, check_space};
 use crate::io::output::{check_local, check_replaceable, is_same_place, target_of};
-use crate::io::text::Disk;
 use crate::ops;
 use crate::ops::check::{CheckOptions, Checked, Goal, OllamaModel};
 pub use crate::ops::compare::draft::{BrokenRule, DraftPair};
-use crate::ops::fix::{FixOptions, Fixed, Repair, advice, template_in};
+use crate::ops::fix::{FixOptions, Fixed, Repair, advice};
 
 /// Turns a path of the options into the place that it names. For the command, `-` is standard input.
 type Locate = fn(&OsStr) -> Location;
@@ -142,9 +142,7 @@ pub(crate) struct Fixes<'a> {
 impl<'a> Fixes<'a> {
     pub(crate) fn new(options: &'a FixOptions, locate: Locate) -> Result<Self> {
         let original = options.from.as_ref().map(|path| Opened::open(&locate(path.as_os_str()), &options.overrides));
-        let read_template =
-            |location: Location| template_in(&Disk::read_at(&location)?).map_err(|error| error.in_file(location));
-        let template = options.chat_template.as_ref().map(|path| read_template(locate(path.as_os_str())));
+        let template = options.chat_template.as_ref().map(|path| read_template(&locate(path.as_os_str())));
         Ok(Self { options, original: original.transpose()?, template: template.transpose()? })
     }
 

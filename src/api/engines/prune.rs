@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::finding::check_strict;
 use crate::format::Format;
 use crate::io::Location;
-use crate::io::input::{Opened, tokenizer_file_names};
+use crate::io::input::Opened;
 use crate::io::model::{Progress, Rewrite, ShardFile};
 use crate::io::output::{Delivery, Destination, Staged, is_same_place, target_of};
 use crate::io::text::Disk;
@@ -99,8 +99,7 @@ impl Tokenizer {
 
 /// The input's file once more, for its tensors. `None` for an input that is only a tokenizer.
 fn reopen_with_tensors(Opened { input, location, .. }: &Opened) -> Result<Option<ShardFile>> {
-    let mut readings = [Some(&input.main), input.beside_embedded.as_ref()].into_iter().flatten();
-    let Some(known) = readings.find_map(|reading| reading.origin.gguf()).filter(|header| header.has_tensors()) else {
+    let Some(known) = input.gguf_header().filter(|header| header.has_tensors()) else {
         return Ok(None);
     };
     let is_pipe = |location: &&Location| {
@@ -127,18 +126,12 @@ fn model_path<'a>(model: &ShardFile, destination: &Destination<'a>) -> Result<&'
     }
 }
 
-/// A folder is one input, also the files in it that were not read.
-pub(super) fn files_in_folder(input: &Opened) -> Vec<PathBuf> {
-    let paths = input.folder.iter().flat_map(|folder| tokenizer_file_names().map(|name| folder.join(name)));
-    paths.filter(|path| path.is_file()).collect()
-}
-
 /// No output may be a file that is read, or another output.
 fn check_paths(input: &Opened, delivery: &Delivery, destination: &Destination, options: &PruneOptions) -> Result<()> {
     let mut taken =
         [&options.corpus_files[..], &options.id_files, &options.token_files, options.chat.template_file.as_slice()]
             .concat();
-    taken.extend(files_in_folder(input));
+    taken.extend(input.files_in_folder());
     let written = if let Destination::Path(path) = destination { delivery.paths(path) } else { Vec::new() };
     for path in written.into_iter().chain(options.map.as_deref().map(target_of)) {
         delivery.check_not_input(&path)?;

@@ -76,30 +76,41 @@ impl Tokenizer {
     /// The bytes of the GGUF up to its last key, from which [`from_bytes`](Self::from_bytes) makes this tokenizer again.
     /// `None` for any other input.
     pub fn gguf_header(&self) -> Option<Vec<u8>> {
-        let input = &self.0.input;
-        let mut readings = [Some(&input.main), input.beside_embedded.as_ref()].into_iter().flatten();
-        readings.find_map(|reading| reading.origin.gguf()).map(|header| header.bytes().to_vec())
+        self.0.input.gguf_header().map(|header| header.bytes().to_vec())
     }
 }
 
-/// Hands `take` the answers to the lines of standard input, in order. Lines that arrive together are answered on all
-/// cores, and none waits for a later one.
+/// Hands `take` the answers to the lines of standard input, in order and some at a time, with line feeds between them.
+/// Lines that arrive together are answered on all cores, and none waits for a later one.
 pub(crate) fn answer_lines<E: From<Error>>(
     answer: impl Fn(&str) -> Result<String> + Sync,
-    mut take: impl FnMut(Vec<String>) -> Result<(), E>,
+    mut take: impl FnMut(&str) -> Result<(), E>,
 ) -> Result<(), E> {
+    // A thread that frees what another has allocated can wait for it, so each joins the answers of its own lines.
+    const GROUP: usize = 64;
     let mut lines = Lines::of(Disk.open(Path::new("-"))?);
     loop {
-        let (chunk, mut outcome) = lines.arrived();
-        let answers: Vec<_> = on_all_cores(|| Ok(chunk.lines.par_iter().map(|line| answer(line)).collect()))?;
-        let until_error = |(at, answer): (usize, Result<String>)| {
-            answer.map_err(|error| outcome = Err(error.in_file(chunk.place(at)))).ok()
+        let (chunk, outcome) = lines.arrived();
+        let answer_group = |(group, lines): (usize, &[String])| {
+            let mut answers = String::new();
+            let outcome = lines.iter().zip(group * GROUP..).try_for_each(|(line, at)| {
+                answers.extend([&answer(line).map_err(|error| error.in_file(chunk.place(at)))?, "\n"]);
+                Result::<_>::Ok(())
+            });
+            (answers, outcome)
         };
-        let answers: Vec<String> = answers.into_iter().enumerate().map_while(until_error).collect();
-        if answers.is_empty() {
+        let groups: Vec<_> =
+            on_all_cores(|| Ok(chunk.lines.par_chunks(GROUP).enumerate().map(answer_group).collect()))?;
+        let mut answers = String::new();
+        let answered = groups.into_iter().try_for_each(|(group, outcome)| {
+            answers += &group;
+            outcome
+        });
+        answers.strip_suffix('\n').map_or(Ok(()), &mut take)?;
+        answered?;
+        if chunk.lines.is_empty() {
             return Ok(outcome?);
         }
-        take(answers)?;
         outcome?;
     }
 }

@@ -1,13 +1,16 @@
-//! What turns text into ids: our own SentencePiece, and the `tokenizers` library. Each is given the very
-//! file that a conversion writes.
+//! What turns text into ids: our own SentencePiece, and the `tokenizers` library. Each runs just what a conversion
+//! writes.
 
+mod added_tokens;
 mod guard;
 mod huggingface;
+mod segments;
 mod sentencepiece;
 mod special_tokens;
+mod word_cache;
 
 pub(crate) use guard::{guarded, is_guarded};
-pub(crate) use huggingface::Tokenizers;
+pub(crate) use huggingface::{Tokenizers, load_normalizers};
 pub(crate) use sentencepiece::SentencePiece;
 pub(crate) use special_tokens::SpecialTokens;
 
@@ -53,7 +56,7 @@ impl Engine {
     /// The engine of `preferred`, or SentencePiece where tied scores keep tokenizers from giving the same ids.
     pub(crate) fn exact(reading: &Reading, preferred: Library) -> Result<Self> {
         match Self::new(reading, preferred)? {
-            Self::Tokenizers(engine) if !engine.1 => Self::new(reading, Library::SentencePiece),
+            Self::Tokenizers(engine) if !engine.is_exact => Self::new(reading, Library::SentencePiece),
             engine => Ok(engine),
         }
     }

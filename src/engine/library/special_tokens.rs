@@ -1,22 +1,19 @@
 //! Special tokens for a SentencePiece model, which sentencepiece itself spells out in pieces.
 //!
-//! They are cut out of a text by the rules of `AddedVocabulary::find_matches` in the `tokenizers` library.
-//! SentencePiece then encodes each part between them as a text of its own.
-
-use aho_corasick::{AhoCorasick, MatchKind};
+//! They are cut out of a text as the `tokenizers` library cuts them. SentencePiece then encodes each part between
+//! them as a text of its own.
 
 use super::SentencePiece;
-use crate::error::{Error, Result};
+use super::added_tokens::{AddedTokens, Part};
+use crate::error::Result;
 use crate::tokenizer::{AddedToken, Id, Kind, Pipeline, Role};
 
 pub(crate) struct SpecialTokens {
-    /// In id order, each with its text. A token's place here is its pattern's number in `finder`.
-    tokens: Vec<(AddedToken, String)>,
-    finder: AhoCorasick,
+    added: AddedTokens,
+    /// In id order.
+    texts: Vec<(Id, String)>,
     bos: Option<Id>,
     eos: Option<Id>,
-    /// Only the added tokens that are not special are cut out.
-    pub(crate) spells_out: bool,
 }
 
 /// The added tokens, without the ordinary USER_DEFINED pieces, which SentencePiece matches by itself.
@@ -33,43 +30,30 @@ impl SpecialTokens {
     }
 
     pub(crate) fn new(pipeline: &Pipeline) -> Result<Self> {
-        let tokens = unmatched(pipeline).map(|&added| (added, pipeline.vocab.str(added.id).to_owned()));
-        let tokens: Vec<_> = tokens.filter(|(_, text)| !text.is_empty()).collect();
-        let finder = AhoCorasick::builder()
-            .match_kind(MatchKind::LeftmostLongest)
-            // A DFA is slow to build for long tokens, and takes far more memory than they do.
-            .kind(Some(aho_corasick::AhoCorasickKind::ContiguousNFA))
-            .build(tokens.iter().map(|(_, text)| text))
-            .map_err(|error| {
-                let cause = format!("its special tokens are too many to search for ({error})");
-                Error::unsupported(cause, "pass --engine sentencepiece, which spells them out")
-            })?;
+        let tokens = || unmatched(pipeline).map(|&added| (added, pipeline.vocab.str(added.id)));
         Ok(Self {
-            tokens,
-            finder,
+            added: AddedTokens::new(tokens())?,
+            texts: tokens().filter(|(_, text)| !text.is_empty()).map(|(added, text)| (added.id, text.into())).collect(),
             bos: pipeline.roles.get(Role::Bos),
             eos: pipeline.roles.get(Role::Eos),
-            spells_out: false,
         })
     }
 
+    /// From now on only the added tokens that are not special are cut out.
+    pub(crate) fn spell_out(&mut self) {
+        self.added.spells_out = true;
+    }
+
     pub(super) fn encode(&self, model: &SentencePiece, text: &str) -> Result<Vec<Id>> {
-        let (mut ids, mut done) = (Vec::new(), 0);
-        for found in self.finder.find_iter(text) {
-            let (token, _) = &self.tokens[found.pattern().as_usize()];
-            if self.spells_out && token.special {
-                continue;
+        let mut ids = Vec::new();
+        self.added.split(text, |part| {
+            match part {
+                Part::Token(id) => ids.push(id),
+                Part::Text(place) if ids.is_empty() => ids = model.encode(&text[place])?,
+                Part::Text(place) => ids.extend(model.encode(&text[place])?),
             }
-            // A token can start in the whitespace that the one before it took in.
-            let before = &text[done.min(found.start())..found.start()];
-            ids.extend(model.encode(if token.lstrip { before.trim_end() } else { before })?);
-            ids.push(token.id);
-            done = if token.rstrip { text.len() - text[found.end()..].trim_start().len() } else { found.end() };
-        }
-        if ids.is_empty() {
-            return model.encode(text);
-        }
-        ids.extend(model.encode(&text[done..])?);
+            Ok(())
+        })?;
         Ok(ids)
     }
 
@@ -78,8 +62,8 @@ impl SpecialTokens {
         let ids = self.bos.and_then(|bos| ids.strip_prefix(&[bos])).unwrap_or(ids);
         let ids = self.eos.and_then(|eos| ids.strip_suffix(&[eos])).unwrap_or(ids);
         model.decode(ids, |id| {
-            let at = self.tokens.binary_search_by_key(&id, |(token, _)| token.id).ok()?;
-            Some(&self.tokens[at].1)
+            let at = self.texts.binary_search_by_key(&id, |&(id, _)| id).ok()?;
+            Some(&self.texts[at].1)
         })
     }
 }

@@ -2,23 +2,29 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::sync::{LazyLock, OnceLock};
 
-use tokenizers::normalizers::{BertNormalizer, NormalizerWrapper, StripAccents};
-use tokenizers::pre_tokenizers::bert::BertPreTokenizer;
-use tokenizers::utils::SysRegex;
-use tokenizers::{NormalizedString, Normalizer, OffsetReferential, OffsetType, PreTokenizedString, PreTokenizer as _};
+use fancy_regex::Regex;
+use tk_encode::normalizers::{BertNormalizer, NFC, NFD, StripAccents};
+use tk_encode::pipeline::{Normalize, Normalizer, PreTokenize, PreTokenizerScratch, normalize_all};
+use tk_encode::pre_tokenizers::BertPreTokenizer;
 
 use super::Runtime;
+use crate::engine::load_normalizers;
 use crate::error::{Error, Result};
 use crate::format::gguf::pre_names;
-use crate::format::tokenizer_json::write_normalizer;
 use crate::known::llama_cpp::{CASE_CLASSES, CASELESS_PRES, ignores_merges};
 use crate::known::pre_tokenizers::{BOS, PREFIXED_WORDS, PreTokenizer, Shape};
 use crate::tokenizer::bpe::priority;
-use crate::tokenizer::{Charsmap, Id, Index, Kind, Role, SPACE, Vocab, byte_alphabet, byte_token_name, longest_match};
+use crate::tokenizer::{
+    Charsmap, Id, Index, Kind, Role, SPACE, TokenText, Vocab, byte_alphabet, byte_token_name, longest_match,
+};
 
 /// No token is looked for beyond this many bytes.
 const LONGEST_MATCH: usize = 512;
+
+/// Making one builds a table of marks.
+static STRIP_ACCENTS: LazyLock<StripAccents> = LazyLock::new(StripAccents::new);
 
 pub(super) enum Algorithm {
     /// BPE by scores: `llama`.
@@ -48,11 +54,12 @@ pub(super) struct Ranked {
     pub(super) pre: PreTokenizer,
     /// A `▁` goes before the start of the input, unless one is there.
     pub(super) prefixes_start: bool,
-    normalizers: Vec<NormalizerWrapper>,
-    patterns: Vec<SysRegex>,
+    normalizers: Vec<Normalizer>,
+    patterns: Vec<Regex>,
     /// The text of each merge, under its rank.
     merges: Vocab,
-    ranks: Index,
+    /// Built at its first use.
+    ranks: OnceLock<Index>,
 }
 
 impl Ranked {
@@ -67,12 +74,11 @@ impl Ranked {
             let own = CASE_CLASSES
                 .iter()
                 .fold(pattern, |pattern, (class, own)| pattern.replace(class, any_letter.unwrap_or(own)));
-            SysRegex::new(&own).map_err(|error| Error::unsupported(error, ""))
+            Regex::new(&own).map_err(|error| Error::unsupported(error, ""))
         };
         let patterns = patterns.into_iter().map(compile).collect::<Result<_>>()?;
-        let build = |step: &_| serde_json::from_value(write_normalizer(step)?).map_err(Error::damaged);
-        let normalizers = pre.normalizers().iter().map(build).collect::<Result<_>>()?;
-        Ok(Self { pre, prefixes_start, normalizers, patterns, ranks: Index::new(&merges), merges })
+        let normalizers = load_normalizers(&pre.normalizers())?;
+        Ok(Self { pre, prefixes_start, normalizers, patterns, ranks: OnceLock::new(), merges })
     }
 
     /// The words of the text between two special tokens, spelled as tokens are.
@@ -81,11 +87,7 @@ impl Ranked {
         if self.prefixes_start && is_start && !text.starts_with(SPACE) {
             text.insert_str(0, SPACE);
         }
-        for step in &self.normalizers {
-            let mut normalized = NormalizedString::from(text);
-            step.normalize(&mut normalized).ok()?;
-            text = normalized.get().to_owned();
-        }
+        let text = normalize_all(&self.normalizers, &text).ok()?;
         let mut words = Vec::new();
         for word in self.words(&text) {
             if matches!(self.pre.shape, Shape::ByteLevel(_)) {
@@ -105,7 +107,9 @@ impl Ranked {
             let mut words = Vec::new();
             for part in parts {
                 let mut done = 0;
-                for (start, end) in pattern.find_iter(part) {
+                for (start, end) in
+                    pattern.find_iter(part).map_while(Result::ok).map(|found| (found.start(), found.end()))
+                {
                     words.extend([&part[done..start], &part[start..end]]);
                     done = end;
                 }
@@ -135,9 +139,9 @@ impl Unigram {
 
     /// A text of nothing but spaces gets no prefix.
     fn normalize(&self, text: &str) -> String {
-        let composed = self.composes.then(|| NormalizedString::from(text).nfc().get().to_owned());
+        let composed = self.composes.then(|| NFC.normalize(text).ok()).flatten();
         let text = composed.as_deref().unwrap_or(text);
-        let text = self.charsmap.as_ref().map_or_else(|| text.to_owned(), |charsmap| charsmap.apply(text, &[]));
+        let text = self.charsmap.as_ref().map_or_else(|| text.to_owned(), |charsmap| charsmap.apply(text));
         if self.merges_spaces {
             return text.split(' ').filter(|word| !word.is_empty()).flat_map(|word| [SPACE, word]).collect();
         }
@@ -210,6 +214,7 @@ impl Runtime {
     /// What has no token is dropped, or on plain text unknown.
     fn by_ranks(&self, words: Vec<String>, ranked: &Ranked, ids: &mut Vec<Id>) {
         let (has_pieces, mut key) = (ranked.pre.shape == Shape::Pieces, String::new());
+        let ranks = ranked.ranks.get_or_init(|| Index::new(&ranked.merges));
         let takes_whole = ignores_merges(ranked.pre);
         // Gemma 4's names, which are those that add BOS, and mmBERT's look a run of line feeds up whole.
         let takes_line_feeds = has_pieces && ranked.pre.has(BOS | PREFIXED_WORDS);
@@ -220,8 +225,9 @@ impl Runtime {
             }
             let rank = |pair: &str, left: usize| {
                 key.clear();
-                key.extend([&pair[..left], " ", &pair[left..]]);
-                ranked.ranks.get(&ranked.merges, &key)
+                // With bytes after it, a short text is read in one step.
+                key.extend([&pair[..left], " ", &pair[left..], "                "]);
+                ranks.get(&ranked.merges, TokenText::within(key.as_bytes(), 0..pair.len() + 1))
             };
             for symbol in merge(&word, rank) {
                 let of_byte = |byte| if has_pieces { self.find(&byte_token_name(byte)) } else { self.find(&[byte]) };
@@ -240,9 +246,17 @@ impl Runtime {
         // For each place: the best score up to it, where the last token starts, and that token.
         let mut best: Vec<(f64, usize, Option<Id>)> = vec![(f64::NEG_INFINITY, 0, None); text.len() + 1];
         best[0].0 = 0.0;
+        // The texts that start at one place are looked up together, so that their cache misses overlap.
+        let mut parts = Vec::new();
         for (start, first) in text.char_indices() {
-            for end in start + first.len_utf8()..=text.len().min(start + unigram.longest.max(4)) {
-                let id = text.get(start..end).and_then(|part| self.find(part));
+            let ends = start + first.len_utf8()..=text.len().min(start + unigram.longest.max(4));
+            parts.clear();
+            parts.extend(
+                ends.filter(|&end| text.is_char_boundary(end))
+                    .map(|end| TokenText::within(text.as_bytes(), start..end)),
+            );
+            for (part, id) in parts.iter().zip(self.index.get_all(&self.vocab, &parts)) {
+                let end = start + part.len();
                 let (id, score) = match id.map(|id| (id, self.vocab.kind(id))) {
                     Some((id, Kind::Normal | Kind::Unused)) => (Some(id), self.vocab.score(id).into()),
                     Some((id, Kind::UserDefined)) => (Some(id), 0.0),
@@ -281,14 +295,12 @@ fn bert_words(text: &str, lowercase: bool, strip_accents: bool) -> Option<Vec<St
         if c.is_ascii() || !strip_accents {
             return c;
         }
-        NormalizedString::from(c.to_string()).nfd().get().chars().next().unwrap_or(c)
+        NFD.normalize(c.encode_utf8(&mut [0; 4])).ok().and_then(|parts| parts.chars().next()).unwrap_or(c)
     };
-    let mut normalized = NormalizedString::from(text.chars().map(first_part).collect::<String>());
-    if strip_accents {
-        StripAccents.normalize(&mut normalized).ok()?;
-    }
-    BertNormalizer::new(true, true, Some(false), lowercase).normalize(&mut normalized).ok()?;
-    let mut words = PreTokenizedString::from(normalized.get());
-    BertPreTokenizer.pre_tokenize(&mut words).ok()?;
-    Some(words.get_splits(OffsetReferential::Original, OffsetType::Byte).iter().map(|word| word.0.to_owned()).collect())
+    let text: String = text.chars().map(first_part).collect();
+    let text = if strip_accents { STRIP_ACCENTS.normalize(&text).ok()? } else { text.as_str().into() };
+    let (text, mut words) =
+        (BertNormalizer::new(true, true, Some(false), lowercase).normalize(&text).ok()?, Vec::new());
+    BertPreTokenizer.pre_tokenize(&text, &mut PreTokenizerScratch::default(), &mut words).ok()?;
+    Some(words.iter().map(|word| text[word.range()].to_owned()).collect())
 }

@@ -3,20 +3,27 @@
 //! Nothing is repaired here. tests/python/test_llama_cpp.py holds it to the real program.
 
 mod algorithms;
+mod loaded;
 pub(crate) mod older;
 pub(crate) mod refusals;
 mod special;
 
+use std::hash::BuildHasher;
+use std::sync::LazyLock;
+
+use foldhash::quality::RandomState;
+
 use algorithms::{Algorithm, Ranked, Unigram};
+pub(crate) use loaded::Runtimes;
 pub(crate) use special::stripping_name;
 use special::{Part, Specials};
 
 use crate::engine::template::Template;
 use crate::error::{Error, Result};
 use crate::format::gguf::{Header, names};
-use crate::known::llama_cpp::{STOP_TEXTS, STOP_TEXTS_UNDER, as_run, ignores_merges, stops_by_name};
+use crate::known::llama_cpp::{END_TAG, STOP_TEXTS, STOP_TEXTS_UNDER, as_run, ignores_merges, stops_by_name};
 use crate::known::model_labels::{BERT, GEMMA4, GPT2, LLAMA, ModelLabel, RWKV, T5};
-use crate::known::pre_tokenizers::{BOS, PreTokenizer};
+use crate::known::pre_tokenizers::{BOS, PreTokenizer, STAND_IN};
 use crate::limits;
 use crate::text::quoted;
 use crate::tokenizer::{Charsmap, Id, Index, Kind, Prefix, Role, Roles, Vocab};
@@ -34,6 +41,8 @@ pub(crate) struct Runtime {
     pub(crate) add_eos: bool,
     algorithm: Algorithm,
     specials: Specials,
+    /// Two runtimes with the same number give the same ids to any text without special tokens.
+    pub(crate) plain_rules: u64,
 }
 
 /// The tokens as the keys state them. Arrays that are too short or of a wrong type are left out.
@@ -65,7 +74,7 @@ impl Runtime {
             Error::unsupported(format!("llama.cpp's algorithm {} is not modelled here", quoted(&name)), "")
         })?;
         let stated = if label.is(&GEMMA4) { Some(name) } else { header.text(names::PRE)? };
-        let pre = stated.and_then(|name| PreTokenizer::named(&name)).or(PreTokenizer::named("default"));
+        let pre = stated.and_then(|name| PreTokenizer::named(&name)).or(PreTokenizer::named(STAND_IN));
         let pre = pre.filter(|_| label.is(&GPT2) || label.is(&GEMMA4)).map(as_run);
 
         let vocab = stated_vocab(header)?;
@@ -91,11 +100,13 @@ impl Runtime {
         };
         let always_starts = label.is(&BERT) || pre.is_some_and(|pre| pre.has(BOS) && pre.steps().is_empty());
         let flag = |key, default| if label.is(&RWKV) { Ok(false) } else { flag(key, default) };
+        let roles = roles(header, label, &vocab)?;
         Ok(Some(Self {
-            roles: roles(header, label, &vocab)?,
+            roles,
+            plain_rules: plain_rules(header, label, roles),
             add_bos: always_starts || flag(names::ADD_BOS, label.is(&LLAMA) || pre.is_some_and(|pre| pre.has(BOS)))?,
             add_eos: label.is(&BERT) || flag(names::ADD_EOS, label.is(&T5))?,
-            specials: Specials::new(header, &vocab, &index)?,
+            specials: Specials::new(header, &vocab, &index, roles)?,
             vocab,
             index,
             label,
@@ -124,6 +135,9 @@ impl Runtime {
 
     pub(crate) fn stops_by_name(&self, id: Id) -> bool {
         let text = self.vocab.str(id);
+        if text == END_TAG {
+            return self.specials.made_ordinary.is_none();
+        }
         let (pre, further) = STOP_TEXTS_UNDER;
         let is_under = matches!(&self.algorithm, Algorithm::Ranked(ranked) if ranked.pre.name == pre);
         is_under && further.contains(&text)
@@ -131,12 +145,16 @@ impl Runtime {
     }
 
     pub(crate) fn stops_by_key(&self, id: Id) -> bool {
-        [Role::Eos, Role::Eot, Role::Eom].iter().any(|&role| self.roles.get(role) == Some(id))
+        self.roles.is_stop(id) && self.specials.made_ordinary != Some(id)
     }
 
     /// A role that can be given to a further stop token without losing one.
     pub(crate) fn free_stop_role(&self) -> Option<Role> {
         [Role::Eot, Role::Eom].into_iter().find(|&role| self.roles.get(role).is_none_or(|id| self.stops_by_name(id)))
+    }
+
+    pub(crate) fn finds_special(&self, text: &str) -> bool {
+        self.specials.partition(text, &self.vocab, &self.index).iter().any(|part| matches!(part, Part::Special(_)))
     }
 
     /// The ids of a text, with special tokens matched in it and none put around it. `None` if llama.cpp crashes.
@@ -155,6 +173,21 @@ impl Runtime {
     pub(crate) fn wrappers(&self) -> (Option<Id>, Option<Id>) {
         (self.roles.get(Role::Bos).filter(|_| self.add_bos), self.roles.get(self.last_role()).filter(|_| self.add_eos))
     }
+}
+
+/// A hash of the tokenizer's keys, without those that are known to concern only special tokens.
+fn plain_rules(header: &Header, label: &ModelLabel, roles: Roles) -> u64 {
+    // Random, so that no file can be made to collide.
+    static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
+    let is_left_out = |key: &str| {
+        !label.is(&T5) && [names::TYPES, names::NFC].contains(&key)
+            || Role::ALL.into_iter().any(|role| key == names::role(role))
+    };
+    let mut keys: Vec<&str> =
+        header.names().filter(|key| key.starts_with(names::TOKENIZER) && !is_left_out(key)).collect();
+    keys.sort_unstable();
+    let values: Vec<_> = keys.iter().map(|key| header.value_bytes(key)).collect();
+    HASHER.hash_one((keys, values, roles.get(Role::Unk)))
 }
 
 /// A key whose id is no token leaves the default in place.

@@ -3,18 +3,28 @@
 use super::Runtime;
 use super::algorithms::Algorithm;
 use crate::finding::{Code, Finding};
+use crate::format::gguf::tensors::Tensor;
 use crate::format::gguf::{Header, Number, Type, Value, names};
-use crate::known::llama_cpp::{CHANGED_PRES, OLDER_RELEASE, RECENT_STOP_TEXTS, is_recent};
+use crate::known::llama_cpp::{CHANGED_PRES, OLDER_RELEASE, RECENT_STOP_TEXTS, RECENT_TENSOR_TYPES, is_recent};
 use crate::known::model_labels::{GPT2, LLAMA, T5};
 use crate::known::pre_tokenizers::PreTokenizer;
 
-/// A note for each difference. `runtime` was loaded from `header`.
+fn difference(what: &str) -> Finding {
+    Finding::note(Code::OlderLlamaCpp, format!("llama.cpp's older release {OLDER_RELEASE} {what}"))
+}
+
+/// A note for each type of `tensors` that it does not know.
+pub(crate) fn tensor_notes(tensors: &[Tensor]) -> impl Iterator<Item = Finding> {
+    let used = RECENT_TENSOR_TYPES.iter().filter(|(code, _)| tensors.iter().any(|tensor| tensor.type_code == *code));
+    used.map(|(code, name)| {
+        difference(&format!("does not load the file, because it lacks the tensor type {name} ({code})"))
+    })
+}
+
+/// A note for each difference in the tokenizer. `runtime` was loaded from `header`.
 pub(crate) fn notes(header: &Header, runtime: &Runtime) -> Vec<Finding> {
     let mut notes = Vec::new();
-    let mut note = |key: &str, what: &str| {
-        let message = format!("llama.cpp's older release {OLDER_RELEASE} {what}");
-        notes.push(Finding::note(Code::OlderLlamaCpp, message).with_key(key));
-    };
+    let mut note = |key: &str, what: &str| notes.push(difference(what).with_key(key));
     let name = header.text(names::PRE).ok().flatten().filter(|_| runtime.label.is(&GPT2));
     if let Some(pre) = name.as_deref().and_then(PreTokenizer::named) {
         if is_recent(pre) {
@@ -46,6 +56,10 @@ pub(crate) fn notes(header: &Header, runtime: &Runtime) -> Vec<Finding> {
         if runtime.index.get(&runtime.vocab, text).is_some_and(|id| !runtime.stops_by_key(id)) {
             note(names::TOKENS, &format!("does not stop generating at {text}"));
         }
+    }
+    // That release makes `</s>` ordinary only beside Gemma 4's marker.
+    if runtime.specials.made_ordinary.is_some() && runtime.index.get(&runtime.vocab, "<|tool_response>").is_none() {
+        note(names::TOKENS, "takes </s> for a special token, and stops generating at it");
     }
     notes
 }

@@ -88,11 +88,7 @@ fn refused_scheme(name: &str, label: &str, pre: Option<&str>) -> Option<Refusal>
 }
 
 fn wrong_type(key: &str, value: Value, expected: &str, item: Option<Item>) -> Refusal {
-    let actual = match value {
-        Value::Number(number, _) => Type::Number(number).to_string(),
-        Value::String(_) => Type::String.to_string(),
-        Value::Array { item, .. } => format!("array of {item}"),
-    };
+    let actual = value.type_name();
     let edit = Some(Edit { item, ..Edit::remove(key) });
     Refusal { edit, ..Refusal::new(key, format!("its type is {actual}, and must be {expected}")) }
 }

@@ -7,9 +7,10 @@ use foldhash::HashMap;
 use crate::error::Result;
 use crate::format::gguf::{Header, names};
 use crate::known::llama_cpp::{
-    MASK_STRIPPING, SPECIAL_TEXTS, STOP_TEXTS, STOP_TEXTS_UNDER, STRIPPING_NAMES, UNSTRIPPED, stops_by_name,
+    END_TAG, MASK_STRIPPING, PLAMO_EOS, SPECIAL_TEXTS, STOP_TEXTS, STOP_TEXTS_UNDER, STRIPPING_NAMES, UNSTRIPPED,
+    stops_by_name,
 };
-use crate::tokenizer::{Id, Index, Kind, Vocab};
+use crate::tokenizer::{Id, Index, Kind, Roles, Vocab};
 
 pub(super) enum Part<'t> {
     Special(Id),
@@ -20,6 +21,8 @@ pub(super) enum Part<'t> {
 type Strips = [bool; 2];
 
 pub(super) struct Specials {
+    /// `</s>`, if llama.cpp makes it an ordinary token.
+    pub(super) made_ordinary: Option<Id>,
     strips: HashMap<Id, Strips>,
     /// For each first byte, the lengths of the special tokens that start with it.
     lengths: Vec<Vec<usize>>,
@@ -32,10 +35,12 @@ pub(crate) fn stripping_name(header: &Header) -> Option<&'static str> {
 }
 
 impl Specials {
-    pub(super) fn new(header: &Header, vocab: &Vocab, index: &Index) -> Result<Self> {
+    pub(super) fn new(header: &Header, vocab: &Vocab, index: &Index, roles: Roles) -> Result<Self> {
         let find = |text: &str| index.get(vocab, text);
+        let has = |text: &str| find(text).is_some_and(|id| text != PLAMO_EOS || roles.is_stop(id));
+        let made_ordinary = find(END_TAG).filter(|_| !stops_by_name(END_TAG, has));
         let typed = [Kind::Control, Kind::UserDefined, Kind::Unknown].into_iter().flat_map(|kind| vocab.ids_of(kind));
-        let stops = STOP_TEXTS.iter().copied().filter(|text| stops_by_name(text, |other| find(other).is_some()));
+        let stops = STOP_TEXTS.iter().copied().filter(|text| stops_by_name(text, has));
         let (pre, further) = STOP_TEXTS_UNDER;
         let further = header.text(names::PRE)?.is_some_and(|name| name == pre).then_some(further);
         let named = stops.chain(further.into_iter().flatten()).chain(SPECIAL_TEXTS.split_whitespace()).filter_map(find);
@@ -45,8 +50,8 @@ impl Specials {
         let strips_all = !strips_mask && stripping_name(header).is_some();
         let is_modern_bert = header.text(names::NAME)?.unwrap_or_default().to_ascii_lowercase().contains("modern-bert");
 
-        let mut specials = Self { strips: HashMap::default(), lengths: vec![Vec::new(); 256] };
-        for id in typed.chain(named) {
+        let mut specials = Self { made_ordinary, strips: HashMap::default(), lengths: vec![Vec::new(); 256] };
+        for id in typed.chain(named).filter(|&id| Some(id) != made_ordinary) {
             let (text, Some(&first)) = (vocab.str(id), vocab.text(id).first()) else { continue };
             let before = strips_mask && text == "<mask>" || is_modern_bert && text == "[MASK]";
             specials.strips.insert(id, [before, strips_all && !UNSTRIPPED.contains(&text)]);

@@ -19,8 +19,11 @@ const VALUE_BYTES: usize = 16;
 /// How deep serde_json lets a record be.
 const JSON_DEPTH: usize = 128;
 
+/// The kind of error for every limit, and not only for that on steps.
+pub(super) const PAST_LIMIT: ErrorKind = ErrorKind::OutOfFuel;
+
 pub(super) fn past_limit(error: crate::Error) -> Error {
-    Error::new(ErrorKind::InvalidOperation, error.cause().to_owned())
+    Error::new(PAST_LIMIT, error.cause().to_owned())
 }
 
 /// The limits of one rendering.

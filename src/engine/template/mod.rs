@@ -5,8 +5,10 @@ mod budget;
 #[cfg(feature = "engines")]
 pub(crate) mod chat;
 mod compile;
+mod conversation;
 mod python;
 mod spelling;
+mod tools;
 
 use std::fmt;
 
@@ -34,15 +36,17 @@ const STACK_BYTES_PER_ELIF: usize = 10 << 10;
 pub(crate) enum Failure {
     /// It is not valid Jinja.
     Syntax(String),
-    /// It raised an exception, passed a limit, or uses something that is not provided here.
+    /// It raised an exception, or did something that Jinja refuses too.
     Stopped(String),
+    /// It passed a limit, or uses something that is not provided here. transformers may well render it.
+    Unsupported(String),
     /// The system gave no thread to run it on. That says nothing about the template.
     NotRun(String),
 }
 
 impl Failure {
     fn into_cause(self) -> String {
-        let (Self::Syntax(why) | Self::Stopped(why) | Self::NotRun(why)) = self;
+        let (Self::Syntax(why) | Self::Stopped(why) | Self::Unsupported(why) | Self::NotRun(why)) = self;
         why
     }
 }
@@ -51,7 +55,7 @@ impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Syntax(why) => write!(f, "it is not valid Jinja ({why})"),
-            Self::Stopped(why) => write!(f, "it gives no text for a plain chat ({why})"),
+            Self::Stopped(why) | Self::Unsupported(why) => write!(f, "it gives no text for a plain chat ({why})"),
             Self::NotRun(why) => write!(f, "its thread cannot start ({why}); {MORE_RESOURCES}"),
         }
     }
@@ -61,7 +65,12 @@ impl From<minijinja::Error> for Failure {
     fn from(error: minijinja::Error) -> Self {
         let detail = error.detail().map_or_else(|| error.kind().to_string(), str::to_owned);
         let text = error.line().map(|line| format!("line {line}: {detail}")).unwrap_or(detail);
-        if error.kind() == ErrorKind::SyntaxError { Self::Syntax(text) } else { Self::Stopped(text) }
+        match error.kind() {
+            ErrorKind::SyntaxError => Self::Syntax(text),
+            // Python's values have more methods than ours, and Jinja's filters more arguments.
+            budget::PAST_LIMIT | python::LACKING | ErrorKind::TooManyArguments => Self::Unsupported(text),
+            _ => Self::Stopped(text),
+        }
     }
 }
 
@@ -154,11 +163,9 @@ fn on_large_stack<T: Send>(source: &str, work: impl FnOnce() -> Result<T, Failur
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(stack).spawn_scoped(scope, work);
         let thread = thread.map_err(|error| Failure::NotRun(error.to_string()))?;
-        thread.join().unwrap_or_else(|_| Err(Failure::Stopped("an internal check of minijinja failed".into())))
+        thread.join().unwrap_or_else(|_| Err(Failure::Unsupported("an internal check of minijinja failed".into())))
     })
 }
-
-mod tools;
 
 #[cfg(test)]
 mod tests;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use minijinja::value::Rest;
 use minijinja::value::{Kwargs, Object, ObjectRepr, ValueKind, from_args};
 use minijinja::{Environment, Error, ErrorKind, State, Value, filters};
 
@@ -15,7 +16,20 @@ pub(super) const MARK_SUM: &str = "__mark_sum";
 pub(super) const ATTRIBUTE: &str = "__attribute";
 pub(super) const DICT_METHODS: [&str; 5] = ["copy", "get", "items", "keys", "values"];
 
+/// The kind of error for something that Python or Jinja has and this engine lacks.
+pub(super) const LACKING: ErrorKind = ErrorKind::UnknownMethod;
+
+/// Jinja's filters that minijinja lacks. Any other unknown filter is unknown to transformers too.
+const LACKING_FILTERS: &str =
+    "center filesizeformat forceescape random striptags truncate urlencode urlize wordcount wordwrap xmlattr";
+
 pub(super) fn install(environment: &mut Environment) {
+    let lacking = |name: &'static str| {
+        move |_: Rest<Value>| Err::<bool, _>(Error::new(LACKING, format!("{name} is not provided here")))
+    };
+    LACKING_FILTERS.split(' ').for_each(|name| environment.add_filter(name, lacking(name)));
+    ["cycler", "joiner", "lipsum"].into_iter().for_each(|name| environment.add_function(name, lacking(name)));
+    environment.add_test("callable", lacking("callable"));
     environment.add_function("raise_exception", |message: String| Err::<(), _>(invalid(message)));
     environment.add_function("strftime_now", strftime_now);
     environment.add_filter("tojson", tojson);

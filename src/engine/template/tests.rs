@@ -72,7 +72,7 @@ fn work_is_bounded() {
         format!("{{{{ a{} }}}}", "+a".repeat(99_999)),
         "x".repeat(limits::TEMPLATE_BYTES.max + 1),
     ] {
-        assert!(matches!(shown(&source), Err(Failure::Stopped(_))), "{source:.99}");
+        assert!(matches!(shown(&source), Err(Failure::Stopped(_) | Failure::Unsupported(_))), "{source:.99}");
     }
     assert_eq!(shown(&format!("{{%if a%}}{}{{%endif%}}", "{%elif a%}".repeat(26_000))).as_deref(), Ok(""));
 }
@@ -84,5 +84,19 @@ fn the_longest_tags_fit_the_stack() {
     for step in ["~a", "|e", "()", ".a", " if a", " or a"] {
         let outcome = shown(&format!("{{{{ a{} }}}}", step.repeat(parts / 2)));
         assert!(!matches!(outcome, Err(Failure::NotRun(_))), "{step}");
+    }
+}
+
+#[test]
+fn the_kind_of_an_error_tells_whether_the_template_is_to_blame() {
+    let with_tools = |step: &str| {
+        let source = format!("{{% if tools %}}{{{{ {step} }}}}{{% endif %}}");
+        Template { source: &source, bos: "", eos: "" }.tool_chats().unwrap_err()
+    };
+    for step in ["raise_exception('over the limit: no method named fuel')", "tools|no_such_filter", "tools.a.b.c"] {
+        assert!(matches!(with_tools(step), Failure::Stopped(_)), "{step}");
+    }
+    for step in ["'a'|wordwrap(5)", "'a'.expandtabs()", "tools is callable", "tools|tojson(cls=1)", "'a' * 10**9"] {
+        assert!(matches!(with_tools(step), Failure::Unsupported(_)), "{step}");
     }
 }

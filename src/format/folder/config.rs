@@ -1,11 +1,10 @@
 //! Writes `tokenizer_config.json`.
 
-use std::collections::BTreeMap;
-
 use foldhash::HashSet;
 use serde_json::{Value, json};
 
-use super::side_files::{EXTRA_TOKENS, Object, object, token_text};
+use super::checksums::RECORD;
+use super::side_files::{EXTRA_TOKENS, Object, token_text};
 use crate::finding::{Code, Finding};
 use crate::format::Reading;
 use crate::format::tokenizer_json::Document;
@@ -15,13 +14,6 @@ use crate::known::pre_tokenizers::PreTokenizer;
 use crate::options::Options;
 use crate::text::quoted;
 use crate::tokenizer::{ChatTemplate, Model, Normalizer, Pipeline, Role};
-
-/// The setting that holds a checksum for each file that a conversion wrote. The config's own is that of its
-/// text without this setting.
-const RECORD: &str = "gguf2spm_files";
-
-/// How the text of a config ends.
-const END: &str = "\n}\n";
 
 /// Settings with which transformers would rebuild the pipeline or look for other files.
 const DROPPED_SETTINGS: [&str; 14] = [
@@ -181,35 +173,4 @@ fn fit_to_class(class: &str, pipeline: &Pipeline, has_model: bool, config: &mut 
     };
     let message = format!("in transformers 5 the class {} {doubt}", quoted(class));
     findings.push(Finding::warning(Code::EnginesDiffer, message).with_flag("--tokenizer-class"));
-}
-
-/// The checksums that a conversion left in `config`.
-pub(crate) fn recorded(config: &[u8]) -> BTreeMap<String, u32> {
-    let record = object(config).ok().and_then(|mut config| config.remove(RECORD));
-    record.and_then(|record| serde_json::from_value(record).ok()).unwrap_or_default()
-}
-
-/// Adds those checksums to a config from [`write`].
-pub(crate) fn with_record(mut config: Vec<u8>, record: &BTreeMap<&str, u32>) -> Vec<u8> {
-    config.truncate(config.len() - END.len());
-    config.extend(format!("{}{}{END}", record_start(), json!(record)).as_bytes());
-    config
-}
-
-/// Undoes [`with_record`]. `None` if the config has checksums that are not as that function put them.
-pub(crate) fn without_record(config: Vec<u8>) -> Option<Vec<u8>> {
-    let config = String::from_utf8(config).ok()?;
-    let Some((settings, rest)) = config.rsplit_once(&record_start()) else { return Some(config.into()) };
-    let record = rest.strip_suffix(END).filter(|record| !record.contains('\n'))?;
-    serde_json::from_str::<BTreeMap<String, u32>>(record).is_ok().then(|| [settings, END].concat().into())
-}
-
-fn record_start() -> String {
-    format!(",\n  \"{RECORD}\": ")
-}
-
-/// Whether a config without its checksums is laid out as [`write`] does it.
-pub(crate) fn has_own_layout(config: &[u8]) -> bool {
-    let spelled = |settings| format!("{:#}\n", Value::Object(settings));
-    object(config).is_ok_and(|settings| !settings.contains_key(RECORD) && spelled(settings).as_bytes() == config)
 }

@@ -1,12 +1,13 @@
 //! The folder that transformers keeps a tokenizer in: files of the other formats, and side files with settings.
 
+mod checksums;
 mod config;
 mod generation_config;
 mod side_files;
 mod stored;
 mod xlm_r;
 
-pub(crate) use config::{has_own_layout, recorded, with_record, without_record};
+pub(crate) use checksums::{has_own_layout, recorded, with_record, without_record};
 pub(crate) use generation_config::stop_ids;
 pub(crate) use side_files::{
     ADDED_TOKENS, CONFIG, EXTRA_TOKENS, MODEL_CONFIG, SIDE_FILES, SideFiles, TEMPLATE, TEMPLATE_FOLDER, token_text,

@@ -15,7 +15,7 @@ impl Target<'_> {
     pub(crate) fn strips_as_phi3(&self) -> bool {
         let (vocab, added) = (&self.pipeline.vocab, &self.pipeline.added);
         let fits = |added: &AddedToken| added.rstrip != UNSTRIPPED.contains(&vocab.str(added.id));
-        let has = |text: &&str| added.iter().any(|added| vocab.has_at(added.id, text));
+        let has = |text: &&str| self.pipeline.find_added(text).is_some();
         UNSTRIPPED.iter().chain(&["</s>"]).all(has) && added.iter().all(fits)
     }
 

@@ -1,6 +1,7 @@
 //! The keys of a GGUF. Reading stops after the last one, so tensors cost nothing.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use foldhash::HashMap;
@@ -9,11 +10,10 @@ use super::cursor::Cursor;
 use super::names;
 use super::value::{Layout, Number, Scalar, Type, Value};
 use crate::error::{Error, Result};
-use crate::format::MergeTexts;
-use crate::format::Source;
+use crate::format::{MergeTexts, Source};
 use crate::limits::{self, Limit};
 use crate::text::quoted;
-use crate::tokenizer::Span;
+use crate::tokenizer::{Kind, Span, Vocab};
 
 pub(crate) const MAGIC: &[u8] = b"GGUF";
 
@@ -26,9 +26,9 @@ pub(crate) struct Header {
     pub(super) version: u32,
     pub(super) tensor_count: u64,
     /// Where each key's name lies, and its value.
-    pub(super) entries: Vec<(Span, Value)>,
+    pub(super) entries: Arc<[(Span, Value)]>,
     /// The places in `entries` of the keys that every conversion looks up.
-    places: HashMap<Box<[u8]>, usize>,
+    places: Arc<HashMap<Box<[u8]>, usize>>,
 }
 
 /// Whether a key is indexed. A file may have millions of others, which are only listed.
@@ -90,6 +90,7 @@ impl Header {
                 limits::TOKENIZER_KEYS.check_so_far(places.len())?;
             }
         }
+        let (entries, places) = (entries.into(), places.into());
         Ok((Self { file: Bytes::new(), layout: cursor.layout, version, tensor_count, entries, places }, cursor))
     }
 
@@ -107,6 +108,11 @@ impl Header {
             return self.places.get(key.as_bytes()).map(|&at| self.entries[at].1);
         }
         self.entries.iter().find(|(name, _)| &self.file[name.range()] == key.as_bytes()).map(|entry| entry.1)
+    }
+
+    /// A key's type in words, and its value as the file spells it.
+    pub(crate) fn value_bytes(&self, key: &str) -> Option<(String, &[u8])> {
+        self.value(key).map(|value| (value.type_name(), &self.file[value.span().range()]))
     }
 
     /// `None` if the key is absent, and an error if `pick` finds it of the wrong type.
@@ -198,10 +204,10 @@ impl Header {
     }
 
     /// The strings of an array, as tokens without scores or types.
-    pub(crate) fn texts(&self, key: &str, limit: Limit) -> Result<crate::tokenizer::Vocab> {
+    pub(crate) fn texts(&self, key: &str, limit: Limit) -> Result<Vocab> {
         let spans = self.strings(key, limit)?.unwrap_or_default();
-        let (scores, kinds) = (vec![0.0; spans.len()], vec![crate::tokenizer::Kind::Normal; spans.len()]);
-        Ok(crate::tokenizer::Vocab::in_file(self.file.clone(), spans, scores, kinds))
+        let (scores, kinds) = (vec![0.0; spans.len()], vec![Kind::Normal; spans.len()]);
+        Ok(Vocab::in_file(self.file.clone(), spans, scores, kinds))
     }
 }
 

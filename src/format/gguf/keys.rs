@@ -16,9 +16,6 @@ use crate::text::{counted, grouped, quoted};
 use crate::tokenizer::{Alphabet, Charsmap, ChatTemplate, Id, Kind, Model, Pipeline, Prefix, Role, Vocab};
 use crate::{limits, parallel};
 
-const ROLES: [Role; 9] =
-    [Role::Unk, Role::Bos, Role::Eos, Role::Pad, Role::Sep, Role::Cls, Role::Mask, Role::Eot, Role::Eom];
-
 const MOST_STOPS: usize = 1024;
 /// How many unknown keys get a warning each.
 const MOST_UNKNOWN_KEYS: usize = 20;
@@ -43,7 +40,7 @@ pub(super) fn stated(header: Header) -> Result<Stated> {
     let vocab = vocab?;
     let mut labels = labels(&header, label, &vocab, merges?, &mut findings)?;
     let mut pipeline = Pipeline::new(vocab, Model::Other(labels.model.clone()), Alphabet::Text);
-    for role in ROLES {
+    for role in Role::ALL {
         let mut keys = [names::role(role)].into_iter().chain((role == Role::Sep).then(|| names::SEPARATOR.to_owned()));
         let Some(key) = keys.find(|key| header.has(key)) else { continue };
         let Some(number) = header.number(&key)? else { continue };

@@ -19,9 +19,8 @@ pub(crate) use header::{Header, MAGIC};
 pub(crate) use item::{Edit, Item};
 pub(crate) use value::{Number, Type, Value};
 
-use super::{Contents, Reader, Siblings, Writer};
+use super::{Contents, Reader, Siblings, Source, Writer};
 use crate::error::Result;
-use crate::format::Source;
 use crate::options::Library;
 
 pub(super) static READER: Reader = Reader {

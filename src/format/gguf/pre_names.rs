@@ -56,6 +56,11 @@ pub(crate) fn patterns(steps: &[Splitter]) -> Option<Vec<String>> {
                 match (step["type"].as_str()?, step["behavior"].as_str(), step["invert"].as_bool()) {
                     // GPT-2's pattern has cut out the runs of digits already.
                     ("Digits", ..) if patterns.last()? == GPT2_PATTERN => continue,
+                    ("Split", Some("Contiguous"), _)
+                        if step["pattern"]["Regex"] == "[0-9]" && patterns.last()? == GPT2_PATTERN =>
+                    {
+                        continue;
+                    }
                     ("Digits", ..) => r"\p{N}+".into(),
                     // Every known pattern that is used so matches all of a text, so nothing is removed.
                     ("Split", Some("Removed"), Some(true)) => {

@@ -59,13 +59,14 @@ impl Header {
         let mut pending: HashMap<&[u8], &Edit> = edits.iter().map(|&edit| (edit.key.as_bytes(), edit)).collect();
         let layout = Layout { big_endian: self.layout.big_endian && self.has_tensors(), length_size: 8 };
         let (mut keys, mut count) = (Vec::with_capacity(self.file.len()), 0);
-        for &(span, value) in &self.entries {
+        for &(span, value) in self.entries.iter() {
             let name = &self.file[span.range()];
             match pending.remove(name).map(|edit| &edit.item) {
                 Some(None) => continue,
                 Some(Some(item)) => item.write_key(name, layout, &mut keys),
                 None if layout == self.layout => {
-                    keys.extend_from_slice(&self.file[span.range().start - layout.length_size..value.end()]);
+                    let (start, end) = (span.range().start - layout.length_size, value.span().range().end);
+                    keys.extend_from_slice(&self.file[start..end]);
                 }
                 None => self.decode(value)?.write_key(name, layout, &mut keys),
             }

@@ -1,16 +1,19 @@
 //! A pipeline in llama.cpp's terms: the keys with which it comes closest to the pipeline's ids.
 
+use std::borrow::Cow;
+
 use super::item::{Edit, Item};
-use super::{names, pre_names};
+use super::{Header, names, pre_names};
 use crate::error::{Error, Result};
 use crate::format::mistaken;
 use crate::known::llama_cpp;
 use crate::known::model_labels::{BERT, GEMMA4, GPT2, LLAMA, ModelLabel, RWKV, T5};
 use crate::known::pre_tokenizers::{BOS, PREFIXED_WORDS, PreTokenizer, Shape};
+use crate::limits;
 use crate::tokenizer::bpe::Tracer;
 use crate::tokenizer::{
-    ChatTemplate, Family, Id, Index, Kind, Model, Normalizer, PieceRules, Pipeline, Prefix, Role, SPACE, Splitter,
-    Vocab, byte_alphabet, derive, longest_match,
+    ChatTemplate, Family, Id, Index, Kind, Merge, Model, Normalizer, PieceRules, Pipeline, Prefix, Role, SPACE,
+    Splitter, Vocab, byte_alphabet, derive, longest_match,
 };
 
 pub(crate) struct Target<'a> {
@@ -36,9 +39,7 @@ impl<'a> Target<'a> {
         let on_text = PreTokenizer::all().find(
             |pre| matches!(pre.shape, Shape::Text(steps) if steps == pipeline.splitter && !pipeline.has_pieces()),
         );
-        let refuse = |what: &str| {
-            Error::unsupported(format!("{what}, which llama.cpp cannot run"), "use -o tokenizer.json (--to json)")
-        };
+        let refuse = |what: &str| Error::unsupported(format!("{what}, which llama.cpp cannot run"), mistaken::USE_JSON);
         let (label, pre) = match (&pipeline.model, pipeline.family()) {
             (_, Family::Other(label)) => return Err(mistaken::unsupported_model(label)),
             (_, Family::ByteLevelBpe) => (&GPT2, pre_names::matching(pipeline, hints)),
@@ -155,6 +156,30 @@ impl<'a> Target<'a> {
 
     /// The keys that decide the ids of a text, with `vocab` for the tokens.
     pub(crate) fn id_keys(&self, vocab: &Vocab) -> Vec<Edit> {
+        self.keys(vocab, true)
+    }
+
+    /// Those of the [`id_keys`](Self::id_keys) that `header` does not have yet.
+    pub(crate) fn lacking_id_keys(&self, vocab: &Vocab, header: &Header) -> Vec<Edit> {
+        let mut keys = self.keys(vocab, !self.has_merges(header));
+        keys.retain(|edit| header.item(&edit.key) != edit.item);
+        keys
+    }
+
+    /// Whether `header` has the very merges. Spelling them all out to compare them would take a quarter of a check.
+    fn has_merges(&self, header: &Header) -> bool {
+        let (Some(merges), Ok(stated)) = (self.pipeline.model.merges(), header.texts(names::MERGES, limits::MERGES))
+        else {
+            return false;
+        };
+        let is_stated = |(merge, at): (&Merge, Id)| {
+            let halves = [merge.left, merge.right].map(|id| self.pipeline.vocab.text(id));
+            stated.text(at).split(|&byte| byte == b' ').eq(halves)
+        };
+        stated.len() > 0 && stated.len() == merges.list.len() && merges.list.iter().zip(0..).all(is_stated)
+    }
+
+    fn keys(&self, vocab: &Vocab, with_merges: bool) -> Vec<Edit> {
         let pipeline = self.pipeline;
         let mut keys = vec![Edit::set(names::MODEL, self.label.name)];
         keys.extend(self.pre.map(|pre| Edit::set(names::PRE, pre.name)));
@@ -167,9 +192,12 @@ impl<'a> Target<'a> {
             keys.push(Edit { item: charsmap, ..Edit::remove(names::CHARSMAP) });
         } else if let Some(merges) = pipeline.model.merges() {
             // A space separates the halves, so llama.cpp's converter (`SpecialVocab`) spells one inside a half as `Ġ`.
-            let half = |id| pipeline.vocab.str(id).replace(' ', byte_alphabet::SPACE.encode_utf8(&mut [0; 4]));
-            let texts = merges.list.iter().map(|merge| [half(merge.left), half(merge.right)].join(" ").into_bytes());
-            keys.push(Edit::set(names::MERGES, Item::Texts(texts.collect())));
+            let half = |id| match pipeline.vocab.token_text(id) {
+                text if text.position(b' ').is_none() => Cow::Borrowed(text.bytes()),
+                _ => pipeline.vocab.str(id).replace(' ', &byte_alphabet::SPACE.to_string()).into_bytes().into(),
+            };
+            let texts = merges.list.iter().map(|merge| [half(merge.left), half(merge.right)].join(&b' '));
+            keys.extend(with_merges.then(|| Edit::set(names::MERGES, Item::Texts(texts.collect()))));
         } else if self.label.is(&BERT) {
             keys.push(Edit::set(names::LOWERCASE, pipeline.lowercases()));
             keys.push(Edit::set(names::STRIP_ACCENTS, pipeline.strips_accents()));

@@ -1,6 +1,7 @@
 //! The table of tensors, which follows the keys.
 
 use std::io::{self, Read};
+use std::sync::Arc;
 
 use bytes::Bytes;
 
@@ -62,7 +63,7 @@ impl Tensor {
 /// All that comes before the data of a file's tensors.
 pub(crate) struct Front {
     pub(crate) header: Header,
-    pub(crate) tensors: Vec<Tensor>,
+    pub(crate) tensors: Arc<[Tensor]>,
     /// Where the table ends.
     pub(crate) len: u64,
     /// The file from there on.

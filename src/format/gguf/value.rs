@@ -210,10 +210,19 @@ pub(crate) enum Value {
 }
 
 impl Value {
-    /// Where it ends in the file.
-    pub(super) fn end(self) -> usize {
+    /// Where it lies in the file, without its type and its length.
+    pub(super) fn span(self) -> Span {
         let (Self::Number(_, span) | Self::String(span) | Self::Array { bytes: span, .. }) = self;
-        span.range().end
+        span
+    }
+
+    /// Its exact type, such as `u32` or `array of string`.
+    pub(crate) fn type_name(self) -> String {
+        match self {
+            Self::Number(number, _) => Type::Number(number).to_string(),
+            Self::String(_) => Type::String.to_string(),
+            Self::Array { item, .. } => format!("array of {item}"),
+        }
     }
 
     pub(crate) fn describe(self) -> &'static str {

@@ -41,6 +41,9 @@ pub(super) fn plan<'a>(reading: &'a Reading, options: &Options, findings: &mut V
         ));
     }
     let mut gaps = target.gaps();
+    if reading.origin.json().is_some_and(|stored| stored.has_unusual_wordpiece()) {
+        gaps.push("has no key for WordPiece's continuing_subword_prefix or max_input_chars_per_word".into());
+    }
     let is_from_gguf = reading.format.name == super::READER.name || reading.provenance.is_embedded;
     if !is_from_gguf {
         gaps.extend(target.gap_of_whole_words());
@@ -81,8 +84,7 @@ impl File<'_> {
         // Without the key, llama.cpp would stop on token 11.
         roles.set(Role::Eos, roles.get(Role::Eos).or_else(|| stop_by_name(&pipeline.vocab)));
         let (vocab, mut stops) = (&pipeline.vocab, self.stops.clone());
-        let has_key = |id| [Role::Eos, Role::Eot, Role::Eom].iter().any(|&role| roles.get(role) == Some(id));
-        stops.retain(|&id| !has_key(id) && !STOP_TEXTS.contains(&vocab.str(id)));
+        stops.retain(|&id| !roles.is_stop(id) && !STOP_TEXTS.contains(&vocab.str(id)));
         let free: Vec<Role> = [Role::Eot, Role::Eom].into_iter().filter(|&role| roles.get(role).is_none()).collect();
         free.into_iter().zip(stops).for_each(|(role, id)| roles.set(role, Some(id)));
         let others = roles.iter().filter(|&(role, _)| role != Role::Unk);

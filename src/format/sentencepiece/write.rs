@@ -6,8 +6,7 @@ use std::io::{self, Write};
 use prost::Message;
 
 use super::proto::model_proto::SentencePiece;
-use super::specs::{self};
-use super::{approximate, tag};
+use super::{approximate, specs, tag};
 use crate::error::{Error, Result};
 use crate::evidence::{Evidence, Setting};
 use crate::finding::{Code, Finding};
@@ -34,7 +33,7 @@ impl<'a> ModelFile<'a> {
         if let Some(rules) = pipeline.piece_rules() {
             return Self::exact(reading, &rules, findings);
         }
-        let mut remedy = "use -o tokenizer.json (--to json)".to_owned();
+        let mut remedy = mistaken::USE_JSON.to_owned();
         let what = match (pipeline.family(), pipeline.model.merges()) {
             (Family::ByteLevelBpe, Some(merges)) if approximate => {
                 let (vocab, specs) = approximate::model(pipeline, merges, findings);
@@ -84,8 +83,7 @@ impl<'a> ModelFile<'a> {
             flaws::append_unknown(vocab.to_mut(), findings);
             len += 1;
         }
-        let is_matched = |id: Id| matches!(vocab.kind(id), Kind::Normal | Kind::UserDefined | Kind::Unused);
-        if pipeline.model.is_unigram() && !(0..len as Id).any(is_matched) {
+        if pipeline.model.is_unigram() && !(0..len as Id).any(|id| vocab.kind(id).is_matched()) {
             return Err(Error::damaged("it has special tokens only"));
         }
         let is_repaired = reading.findings.iter().any(Finding::is_warning);

@@ -8,7 +8,7 @@ use crate::limits;
 use crate::text::grouped;
 
 /// The most that is read at once. `encode` holds several times as much, in lines and answers.
-const BUFFER_BYTES: usize = 64 << 10;
+const BUFFER_BYTES: usize = 512 << 10;
 
 /// The lines of a text, without their line ends (LF or CRLF).
 pub(crate) struct Lines {

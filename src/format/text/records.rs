@@ -66,7 +66,12 @@ fn fields_of(record: &str) -> Result<Fields<'_>> {
             Category::Eof => "the record is no JSON object: the line ends before it does".to_owned(),
             _ => format!("the record is no JSON object: it goes wrong at column {}", error.column()),
         };
-        Error::invalid(cause, "--jsonl takes one whole object on each line, and lines that end in LF or CRLF")
+        let remedy = if record.starts_with('[') {
+            "--jsonl takes one whole object on each line; `jq -c '.[]' FILE` makes that of a JSON array"
+        } else {
+            "--jsonl takes one whole object on each line, and lines that end in LF or CRLF"
+        };
+        Error::invalid(cause, remedy)
     })
 }
 

@@ -6,11 +6,11 @@ use base64::prelude::BASE64_STANDARD;
 use super::EMPTY_TOKEN;
 use crate::error::{Error, Result};
 use crate::finding::{Code, Finding};
-use crate::format::{Detail, Labels, Origin, Reading, Stated, rank_based};
+use crate::format::{Detail, Labels, Origin, Reading, Stated};
 use crate::known::model_labels::GPT2;
 use crate::limits;
 use crate::text::{grouped, quoted};
-use crate::tokenizer::{Alphabet, Id, Index, Kind, Model, Pipeline, Vocab, byte_alphabet};
+use crate::tokenizer::{Alphabet, Id, Index, Kind, Model, Pipeline, Vocab, byte_alphabet, flaws, unused_name};
 
 /// The lines that are not blank, with their numbers. They end in LF, CRLF or CR.
 fn lines(file: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
@@ -75,12 +75,12 @@ pub(super) fn read(file: &[u8]) -> Result<Stated> {
     let empty = empty.map(|(id, _)| id).collect();
     let in_order = entries.into_iter().enumerate().map(|(id, entry)| {
         let entry = entry.filter(|&entry| !vocab.text(entry).is_empty());
-        entry.unwrap_or_else(|| vocab.push(format!("<unused {id}>").as_bytes(), 0.0, Kind::Unused))
+        entry.unwrap_or_else(|| vocab.push(unused_name(id as Id).as_bytes(), 0.0, Kind::Unused))
     });
     let in_order: Vec<Id> = in_order.collect();
     vocab.select(&in_order);
 
-    let mut findings = Vec::from_iter(rank_based::note_gaps(vocab.ids_of(Kind::Unused).count()));
+    let mut findings = Vec::from_iter(flaws::note_gaps(&vocab));
     if let Some(lack) = byte_alphabet::describe_missing(&vocab, vocab.ids_of(Kind::Normal)) {
         findings
             .push(Finding::warning(Code::ByteFallbackOff, format!("{lack}, so such bytes are dropped from a text")));

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::steps::{inexpressible, replace, write_normalizer, write_splitter};
-use super::{digits, longest_match, user_defined};
+use super::{longest_match, user_defined};
 use crate::error::Result;
 use crate::format::mistaken;
 use crate::tokenizer::{
@@ -33,7 +33,6 @@ pub(super) fn stages(pipeline: &Pipeline, stages: &mut Map<String, Value>) -> Re
     if matches!(pipeline.model, Model::LongestMatch) {
         (normalizer, splitter) = (vec![longest_match::normalizer()], vec![longest_match::splitter(&pipeline.vocab)?]);
     }
-    digits::cut_before_bytes(pipeline, &mut splitter);
     let ignore_merges = if rules.is_some() { has_user_defined } else { pipeline.model.ignores_merges() };
     let model = model(pipeline, ignore_merges)?;
 

@@ -1,11 +1,11 @@
 //! Hugging Face's `tokenizer.json`.
 
 mod compose;
-mod digits;
 mod format_2;
 mod gaps;
 mod longest_match;
 mod model;
+mod portable;
 mod read;
 mod stages;
 mod steps;
@@ -14,6 +14,7 @@ mod tokens;
 mod user_defined;
 mod write;
 
+pub(super) use model::is_berts_wordpiece;
 pub(crate) use steps::write_normalizer;
 pub(crate) use stored::StoredJson;
 pub(crate) use tokens::{AddedEntry, read_vocab};

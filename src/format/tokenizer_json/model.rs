@@ -98,3 +98,10 @@ pub(super) fn unknown(model: &mut ModelFields, tokens: &Tokens, findings: &mut V
         (_, found) => Ok(found),
     }
 }
+
+/// Whether the fields of a WordPiece `model` have BERT's prefix and limit on a word's length, which the other
+/// formats take for granted.
+pub(in crate::format) fn is_berts_wordpiece(model: &Map<String, Value>) -> bool {
+    model.get("continuing_subword_prefix").is_some_and(|prefix| prefix == "##")
+        && model.get("max_input_chars_per_word").is_some_and(|limit| limit == 100)
+}

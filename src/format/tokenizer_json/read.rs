@@ -14,7 +14,8 @@ use crate::finding::{Code, Finding};
 use crate::format::{Detail, Origin, Reading, Stated};
 use crate::limits;
 use crate::tokenizer::{
-    Alphabet, Id, Index, Kind, Merges, Model, Normalizer, Pipeline, Role, Splitter, Unknowns, Wrapping, byte_token_name,
+    Alphabet, Id, Index, Kind, Merges, Model, Normalizer, Pipeline, Role, Splitter, Unknowns, Wrapping,
+    byte_token_name, flaws,
 };
 
 #[derive(Deserialize)]
@@ -74,7 +75,7 @@ pub(super) fn read(text: &[u8]) -> Result<Stated> {
     settle_type(&mut model, is_list(raw_vocab), &tokens, &mut stages, findings)?;
     let unknown = unknown(&mut model, &tokens, findings)?;
     let added = tokens.read_added(file.added_tokens, findings)?;
-    tokens.report_gaps(findings);
+    findings.extend(flaws::note_gaps(&tokens.vocab));
     if is_respelled {
         format_2::respell(&mut stages, is_byte_level, &tokens)?;
     }
@@ -153,7 +154,8 @@ fn read_steps(pipeline: &mut Pipeline, stages: &Map<String, Value>) -> Result<()
     Ok(())
 }
 
-/// A pipeline that SentencePiece can run has types and a character model, which this format spells in other ways.
+/// If SentencePiece can run the pipeline, restores what a tokenizer.json has no field for: the BYTE and USER_DEFINED
+/// types, and the character model, which it writes as BPE without merges.
 fn type_pieces(pipeline: &mut Pipeline, index: &Index) {
     let find = |text: &[u8]| index.get(&pipeline.vocab, text);
     let ids_in = |step: &Splitter| match step {

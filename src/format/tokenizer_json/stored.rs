@@ -7,8 +7,8 @@ use std::mem::{Discriminant, discriminant};
 use bytes::Bytes;
 use serde_json::{Map, Value};
 
-use super::stages;
 use super::steps::write_normalizer;
+use super::{is_berts_wordpiece, stages};
 use crate::tokenizer::{Id, Model, Normalizer, Pipeline, Splitter};
 
 #[derive(Clone)]
@@ -34,11 +34,11 @@ pub(crate) struct StoredJson {
 impl StoredJson {
     /// Whether the settings that the pipeline does not hold are those that any other format implies.
     pub(crate) fn has_usual_settings(&self) -> bool {
-        let is_wordpiece = self.model["type"] == "WordPiece";
-        let is_usual = |name: &str, usual: Value| !is_wordpiece || self.model.get(name) == Some(&usual);
-        is_usual("continuing_subword_prefix", "##".into())
-            && is_usual("max_input_chars_per_word", 100.into())
-            && stages::adds_one_token_a_side(&self.stages["post_processor"])
+        !self.has_unusual_wordpiece() && stages::adds_one_token_a_side(&self.stages["post_processor"])
+    }
+
+    pub(in crate::format) fn has_unusual_wordpiece(&self) -> bool {
+        self.model["type"] == "WordPiece" && !is_berts_wordpiece(&self.model)
     }
 
     pub(super) fn describes(&self, pipeline: &Pipeline) -> bool {

@@ -11,8 +11,8 @@ use serde_json::value::RawValue;
 use crate::error::{Error, Result};
 use crate::finding::{Code, Finding};
 use crate::limits;
-use crate::text::{counted, quoted};
-use crate::tokenizer::{AddedToken, Id, Index, Kind, Merge, Merges, Vocab};
+use crate::text::quoted;
+use crate::tokenizer::{AddedToken, Id, Index, Kind, Merge, Merges, Vocab, flaws};
 
 /// A string that is borrowed from the file unless it has escapes.
 #[derive(Deserialize)]
@@ -49,7 +49,7 @@ impl AddedEntry {
 pub(crate) fn read_vocab(text: &[u8], findings: &mut Vec<Finding>) -> Result<Vocab> {
     let malformed = |error| Error::invalid(format!("it is no valid vocab.json: {error}"), "download or save it again");
     let tokens = Tokens::read(serde_json::from_slice(text).map_err(malformed)?, findings)?;
-    tokens.report_gaps(findings);
+    findings.extend(flaws::note_gaps(&tokens.vocab));
     Ok(tokens.vocab)
 }
 
@@ -255,14 +255,5 @@ impl Tokens {
         }
         findings.extend(first_dropped.map(|first| Merges::dropped(dropped, first.as_bytes())));
         Ok(as_pairs)
-    }
-
-    /// Reports the ids that no token has.
-    pub(super) fn report_gaps(&self, findings: &mut Vec<Finding>) {
-        let gaps = self.vocab.ids_of(Kind::Unused).count();
-        if gaps > 0 {
-            let message = format!("{} without a token filled with names that never match", counted(gaps, "id"));
-            findings.push(Finding::note(Code::IdsMissing, message));
-        }
     }
 }

@@ -7,7 +7,8 @@ use std::ops::Range;
 
 use serde_json::{Map, Value};
 
-use super::{StoredJson, compose, digits, gaps};
+use super::portable::Parts;
+use super::{StoredJson, compose, gaps};
 use crate::error::{Error, Result};
 use crate::finding::{Code, Finding};
 use crate::format::chunks::Chunks;
@@ -30,9 +31,11 @@ pub(crate) struct Document<'a> {
     pub(crate) stages: Map<String, Value>,
     /// The fields of `model` other than `vocab` and `merges`.
     pub(crate) model: Map<String, Value>,
-    merges: Cow<'a, [Merge]>,
+    pub(crate) merges: Cow<'a, [Merge]>,
     /// A text that gets other ids than under the scores, because of a tie.
     pub(crate) misread_text: Option<String>,
+    /// The input's whole text, if it is to come out byte for byte.
+    text: Option<&'a [u8]>,
 }
 
 impl<'a> Document<'a> {
@@ -41,14 +44,20 @@ impl<'a> Document<'a> {
         let mut merges = Cow::Borrowed(pipeline.model.merges().map_or(&[][..], |merges| &merges.list));
         let mut stages = match stored {
             Some(stored) if stored.describes(pipeline) => {
-                let (stages, model) = (stored.stages.clone(), stored.model.clone());
-                return Ok(Self { pipeline, stored: Some(stored), stages, model, merges, misread_text: None });
+                let mut parts = Parts { pipeline, stages: stored.stages.clone(), model: stored.model.clone(), merges };
+                let is_rewritten = parts.make_portable(findings);
+                if is_rewritten {
+                    let message = "steps that tokenizers 1.0 refuses are written as others that give the same ids";
+                    findings.push(Finding::note(Code::JsonRepaired, message));
+                }
+                let text = stored.text.as_deref().filter(|_| !is_rewritten);
+                let Parts { stages, model, merges, .. } = parts;
+                return Ok(Self { pipeline, stored: Some(stored), stages, model, merges, misread_text: None, text });
             }
             Some(stored) => stored.stages.clone(),
             None => Map::from_iter([("post_processor".to_owned(), compose::post_processor(pipeline))]),
         };
         let model = compose::stages(pipeline, &mut stages)?;
-        merges = digits::merges(pipeline).map_or(merges, Cow::Owned);
         let mut misread_text = None;
         if let Some(rules) = pipeline.piece_rules() {
             if matches!(pipeline.model, Model::ScoredBpe) {
@@ -63,7 +72,10 @@ impl<'a> Document<'a> {
                 gaps::warn_of_whole_words(pipeline, findings);
             }
         }
-        Ok(Self { pipeline, stored, stages, model, merges, misread_text })
+        let mut parts = Parts { pipeline, stages, model, merges };
+        parts.make_portable(findings);
+        let Parts { stages, model, merges, .. } = parts;
+        Ok(Self { pipeline, stored, stages, model, merges, misread_text, text: None })
     }
 
     /// Like [`new`](Self::new), for an output. One that is known to give other ids needs `--approximate`.
@@ -105,9 +117,7 @@ impl<'a> Document<'a> {
 
 impl Content for Document<'_> {
     fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        if let Some(text) =
-            self.stored.filter(|stored| stored.describes(self.pipeline)).and_then(|stored| stored.text.as_ref())
-        {
+        if let Some(text) = self.text {
             return out.write_all(text);
         }
         let mut chunks = Chunks::new(out);
@@ -147,10 +157,14 @@ impl Document<'_> {
         })
     }
 
-    /// tokenizers ignores the id of an added token that is not here, so all are, unless the input had it otherwise.
+    /// How many tokens `model.vocab` has. tokenizers ignores the id of an added token that is not there, so all are,
+    /// unless the input had it otherwise.
+    pub(crate) fn model_tokens(&self) -> usize {
+        self.stored.map_or(self.pipeline.vocab.len(), |stored| stored.model_tokens)
+    }
+
     fn write_vocab(&self, out: &mut Chunks) -> io::Result<()> {
-        let vocab = &self.pipeline.vocab;
-        let count = self.stored.map_or(vocab.len(), |stored| stored.model_tokens);
+        let (vocab, count) = (&self.pipeline.vocab, self.model_tokens());
         let ids = |block: Range<usize>| block.start as Id..block.end as Id;
         if self.model["type"] == "Unigram" {
             return out.many_lines(["\"vocab\": [", "]"], count, ids, |line, id| {
@@ -169,7 +183,7 @@ impl Document<'_> {
         })
     }
 
-    fn unigram_score(&self, id: Id) -> f64 {
+    pub(crate) fn unigram_score(&self, id: Id) -> f64 {
         let vocab = &self.pipeline.vocab;
         if let Some(&score) = self.stored.and_then(|stored| stored.scores.get(id as usize)) {
             return score;

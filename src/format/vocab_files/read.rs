@@ -5,8 +5,7 @@ use serde::de::IgnoredAny;
 
 use super::{JSON_READER, MERGES_TXT, TEXT_READER};
 use crate::error::{Error, Result};
-use crate::format::Source;
-use crate::format::{Contents, Detail, Labels, MergeTexts, Reader, Reading, Siblings, Stated, tokenizer_json};
+use crate::format::{Contents, Detail, Labels, MergeTexts, Reader, Reading, Siblings, Source, Stated, tokenizer_json};
 use crate::known::model_labels::{BERT, GPT2, ModelLabel};
 use crate::limits::{self, Limit};
 use crate::tokenizer::{Kind, Pipeline, Span, Vocab};

@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 use super::{MERGES_TXT, VOCAB_JSON, VOCAB_TXT};
 use crate::format::Content;
 use crate::format::chunks::Chunks;
+use crate::format::tokenizer_json::is_berts_wordpiece;
 use crate::known::pre_tokenizers::PreTokenizer;
 use crate::tokenizer::{Kind, Normalizer, Pipeline, Splitter};
 
@@ -36,11 +37,8 @@ pub(in crate::format) fn exact_files<'a>(
         let merges = pipeline.model.merges();
         merges.is_some_and(|merges| !merges.ignore_merges && !merges.has_affixes() && merges.dropout.is_none())
     };
-    let is_plain_wordpiece = || {
-        model.get("continuing_subword_prefix").is_some_and(|prefix| prefix == "##")
-            && model.get("max_input_chars_per_word").is_some_and(|limit| limit == 100)
-            && !vocab.ids().any(|id| vocab.str(id).contains(['\n', '\r']))
-    };
+    let is_plain_wordpiece =
+        || is_berts_wordpiece(model) && !vocab.ids().any(|id| vocab.str(id).contains(['\n', '\r']));
     let bpe_files = || vec![file(VOCAB_JSON, vocab_json), file(MERGES_TXT, merges_txt)];
     match (&pipeline.normalizer[..], &pipeline.splitter[..]) {
         ([], [Splitter::ByteLevel { gpt2_pattern: true, .. }]) if is_plain_bpe() => bpe_files(),

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use crate::error::{ErrorKind, Result};
 use crate::format::{Siblings, Source};
+use crate::io::file::is_file;
 use crate::io::{Location, OpenFile, names_in, ollama, remote};
 use crate::options::Options;
 
@@ -48,11 +49,9 @@ impl Files {
                 layers.iter().find(|(other, _)| other == name).map(|(_, blob)| Location::Path(blob.clone()))
             }
             Beside::Listed(paths) if paths.iter().all(|path| path != name) => None,
-            _ => self
-                .main
-                .as_ref()?
-                .sibling(name)
-                .filter(|file| !matches!(file, Location::Path(path) if !path.is_file())),
+            _ => {
+                self.main.as_ref()?.sibling(name).filter(|file| !matches!(file, Location::Path(path) if !is_file(path)))
+            }
         }
     }
 
@@ -83,6 +82,8 @@ impl Siblings for Files {
         let Some(location) = self.sibling(name) else { return Ok(false) };
         match self.open_sibling(&location).and_then(|source| source.map(read).transpose()) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
+            // A blob's name says nothing, so the caller names the model.
+            Err(error) if matches!(self.beside, Beside::Layers { .. }) => Err(error.within(format!("its {name}"))),
             outcome => outcome.map(|done| done.is_some()).map_err(|error| error.in_file(&location)),
         }
     }

@@ -6,6 +6,7 @@ use super::Opened;
 use super::files::{Beside, Files};
 use super::names::{PartName, gguf_models, tokenizer_file_names};
 use crate::error::{Error, ErrorKind, Result};
+use crate::io::file::{exists, is_file, is_folder};
 use crate::io::ollama::{self, Layers, Manifest};
 use crate::io::{Location, names_in};
 use crate::options::Options;
@@ -14,7 +15,7 @@ use crate::text::{counted, quoted};
 /// Tells `files` which is the main file of `location`, and what lies beside it.
 pub(super) fn main_file(location: &Location, files: &mut Files) -> Result<Location> {
     let file = match location {
-        Location::Path(folder) if folder.is_dir() => Location::Path(folder.join(in_folder(folder)?)),
+        Location::Path(folder) if is_folder(folder) => Location::Path(folder.join(in_folder(folder)?)),
         Location::Path(path) => match Manifest::at(path) {
             Some(manifest) => return in_manifest(&manifest, files),
             None => location.clone(),
@@ -36,7 +37,7 @@ pub(super) fn main_file(location: &Location, files: &mut Files) -> Result<Locati
 fn first_part(file: &Location) -> Result<Option<Location>> {
     let Some(part) = file.file_name().and_then(PartName::parse) else { return Ok(None) };
     match file.sibling(&part.first).filter(|first| first != file) {
-        Some(Location::Path(first)) if !first.exists() => Err(Error::invalid(
+        Some(Location::Path(first)) if !exists(&first) => Err(Error::invalid(
             "it is a later part of a model, and only the first holds the tokenizer",
             format!("{} is missing, so download it", part.first),
         )),
@@ -45,11 +46,11 @@ fn first_part(file: &Location) -> Result<Option<Location>> {
 }
 
 fn in_folder(folder: &Path) -> Result<String> {
-    if let Some(name) = tokenizer_file_names().find(|name| folder.join(name).is_file()) {
+    if let Some(name) = tokenizer_file_names().find(|name| is_file(&folder.join(name))) {
         return Ok(name.to_owned());
     }
     let names = names_in(folder);
-    let mut models = gguf_models(names.iter().map(String::as_str).filter(|name| folder.join(name).is_file()));
+    let mut models = gguf_models(names.iter().map(String::as_str).filter(|name| is_file(&folder.join(name))));
     if models.len() > 1 {
         // An adapter is told only by its content. Two models are enough to know that there is a choice.
         let mut found = 0;

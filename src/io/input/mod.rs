@@ -22,7 +22,7 @@ pub(crate) struct Opened {
     /// The files that were read.
     pub(crate) files: Vec<OpenFile>,
     /// The folder that was named in place of a file.
-    pub(crate) folder: Option<PathBuf>,
+    folder: Option<PathBuf>,
     /// Its main file. Bytes in memory have none.
     pub(crate) location: Option<Location>,
 }
@@ -35,10 +35,19 @@ impl Opened {
         let name = if matches!(files.beside, Beside::Layers { .. }) { location } else { &file }.to_string();
         let read = || Ok((Input::read(files.open(&file)?, &mut files, name.clone(), options)?, files.finish()?));
         let (mut input, files) = read().map_err(|error: crate::Error| error.in_file(&name))?;
-        let folder =
-            if let Location::Path(path) = location { Some(path.clone()).filter(|path| path.is_dir()) } else { None };
+        let folder = if let Location::Path(path) = location {
+            Some(path.clone()).filter(|path| super::file::is_folder(path))
+        } else {
+            None
+        };
         input.argument = if folder.is_some() { location.argument() } else { file.argument().and(Some(name)) };
         Ok(Self { input, files, folder, location: Some(file) })
+    }
+
+    /// The tokenizer files of the folder that was named. They all count as inputs, also those that were not read.
+    pub(crate) fn files_in_folder(&self) -> Vec<PathBuf> {
+        let paths = self.folder.iter().flat_map(|folder| tokenizer_file_names().map(|name| folder.join(name)));
+        paths.filter(|path| super::file::is_file(path)).collect()
     }
 }
 

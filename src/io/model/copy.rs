@@ -1,4 +1,6 @@
-//! Writing a model from new bytes and stretches of old files. Its user will delete those, so it is synced.
+//! Writing a model from new bytes and stretches of old files.
+//!
+//! Unlike other outputs it is synced to disk, because people delete the old model once the new one is there.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
@@ -6,10 +8,10 @@ use std::path::Path;
 use std::sync::mpsc;
 use std::thread;
 
-use super::{Data, ShardFile};
+use super::{Data, ShardFile, numbered};
 use crate::error::{Error, Result};
-use crate::io::if_regular;
-use crate::io::output::{Staged, check_replaceable, holds, is_windows_device, resolved, target_of};
+use crate::io::output::{Staged, check_replaceable, holds, is_same_place, is_windows_device, resolved, target_of};
+use crate::io::{Location, if_regular};
 use crate::ops::cancel::Cancel;
 use crate::ops::model::Stretch;
 use crate::text::grouped;
@@ -177,6 +179,12 @@ pub(crate) fn publish_synced(staged: Vec<Staged>) -> Result<()> {
 }
 
 impl ShardFile {
+    /// Whether `path` is this file or another shard of its model.
+    pub(crate) fn is_at(&self, path: &Path) -> bool {
+        let is_shard = |number| matches!(numbered(&self.location, number), Ok(Location::Path(shard)) if is_same_place(&shard, path));
+        self.opened.as_ref().is_some_and(|file| file.is_at(path)) || (2..=self.shard.header.shards()).any(is_shard)
+    }
+
     /// The size of a block, if a file below `folder` can share this one's blocks, as on Btrfs and XFS.
     pub(crate) fn shared_block(&self, folder: &Path) -> Option<u64> {
         let Data::File(file) = &self.data else { return None };

@@ -1,16 +1,18 @@
 //! A whole GGUF file, tensors included, for the commands that check or rewrite one.
 
+#[cfg(not(target_family = "wasm"))]
 mod copy;
+#[cfg(not(target_family = "wasm"))]
 mod store;
 
-use std::fs::File;
 use std::io::Read;
-use std::path::Path;
 
+#[cfg(not(target_family = "wasm"))]
 pub(crate) use copy::{Progress, Rewrite, check_space, publish_synced};
+#[cfg(not(target_family = "wasm"))]
 pub(crate) use store::Stored;
 
-use super::output::is_same_place;
+use super::file::{File, open_with_size};
 use super::{Location, OpenFile};
 use crate::error::{Error, Result};
 use crate::format::gguf::shard::{self, ShardName};
@@ -19,7 +21,7 @@ use crate::format::{self, Format};
 use crate::ops::model::{Model, Shard};
 
 pub(crate) struct ShardFile {
-    location: Location,
+    pub(crate) location: Location,
     pub(crate) shard: Shard,
     data: Data,
     opened: Option<OpenFile>,
@@ -34,7 +36,9 @@ enum Data {
 impl ShardFile {
     /// Of a split model, this opens the first shard, whichever is named.
     pub(crate) fn open_first(location: &Location) -> Result<Self> {
-        let file = Self::open(&super::input::main_file(location)?)?;
+        let main = super::input::main_file(location)?;
+        // The name of a blob is a checksum, which tells a user nothing.
+        let file = Self::open_as(&main, if matches!(location, Location::Ollama(_)) { location } else { &main })?;
         if shard::is_later(&file.shard.header) { Self::open(&numbered(&file.location, 1)?) } else { Ok(file) }
     }
 
@@ -43,8 +47,12 @@ impl ShardFile {
         if number == 1 { Self::open_first(location) } else { Self::open(&numbered(location, number)?) }
     }
 
-    /// It is read and not mapped, so that the memory in use does not grow with the tensors.
     fn open(location: &Location) -> Result<Self> {
+        Self::open_as(location, location)
+    }
+
+    /// `name` is what messages call the file. It is read and not mapped, so that the memory in use does not grow with the tensors.
+    fn open_as(location: &Location, name: &Location) -> Result<Self> {
         let open = || {
             let (mut source, opened) = location.open_as(true)?;
             if format::detect(&mut source)?.name != Format::Gguf.name() {
@@ -54,17 +62,16 @@ impl ShardFile {
             let Front { header, tensors, len, rest } = Front::read(source)?;
             let (data, known_size) = match location {
                 Location::Path(path) if opened.is_some() => {
-                    let file = File::open(path).map_err(Error::reading)?;
-                    let size = file.metadata().map_err(Error::reading)?.len();
+                    let (file, size) = open_with_size(path).map_err(Error::reading)?;
                     (Data::File(file), Some(size))
                 }
                 _ => (Data::Stream(rest, len), None),
             };
             let data_start = len.next_multiple_of(header.alignment()?);
-            let shard = Shard { name: location.to_string(), header, tensors, data_start, known_size };
+            let shard = Shard { name: name.to_string(), header, tensors, data_start, known_size };
             Ok(Self { location: location.clone(), shard, data, opened })
         };
-        open().map_err(|error| error.in_file(location))
+        open().map_err(|error| error.in_file(name))
     }
 
     /// The model of which this is the first shard.
@@ -84,12 +91,6 @@ impl ShardFile {
         let later = (2..=self.shard.header.shards()).map(|number| Self::open(&numbered(&self.location, number)?));
         let later = later.collect::<Result<Vec<_>>>()?;
         Ok([self].into_iter().chain(later).collect())
-    }
-
-    /// Whether `path` is this file or another shard of its model.
-    pub(crate) fn is_at(&self, path: &Path) -> bool {
-        let is_shard = |number| matches!(numbered(&self.location, number), Ok(Location::Path(shard)) if is_same_place(&shard, path));
-        self.opened.as_ref().is_some_and(|file| file.is_at(path)) || (2..=self.shard.header.shards()).any(is_shard)
     }
 }
 

@@ -9,12 +9,13 @@ use sha2::{Digest, Sha256};
 
 use super::{Progress, Rewrite};
 use crate::error::{Error, Result};
-use crate::io::ollama::Manifest;
+use crate::io::ollama::{Manifest, split_name};
 use crate::io::output::Staged;
 use crate::io::{Location, names_in};
 use crate::limits;
 use crate::ops::cancel::Cancel;
 use crate::ops::check::OllamaModel;
+use crate::text::hex;
 
 const LAYER_TYPE: &str = "application/vnd.ollama.image.";
 /// The host and the namespace of a name that gives none.
@@ -74,8 +75,13 @@ impl Stored {
             let layers = self.manifest["layers"].as_array()?;
             blob_of(&self.store, layers.iter().rfind(|layer| is_of_type(layer, kind))?)
         };
-        let template = layer("template").map(|blob| small_file(&blob)).transpose()?.unwrap_or_default();
-        let parameters = layer("params").map(|blob| json_in(&blob)).transpose()?.unwrap_or_default();
+        let of_layer = |kind: &str, error: Error| {
+            error.within(format!("its {kind} layer")).renamed(format!("ollama://{}", self.name))
+        };
+        let template = layer("template").map(|blob| small_file(&blob).map_err(|error| of_layer("template", error)));
+        let parameters = layer("params").map(|blob| json_in(&blob).map_err(|error| of_layer("params", error)));
+        let (template, parameters) =
+            (template.transpose()?.unwrap_or_default(), parameters.transpose()?.unwrap_or_default());
         let stops = parameters["stop"].as_array().into_iter().flatten().filter_map(Value::as_str);
         Ok(OllamaModel {
             name: self.name.clone(),
@@ -111,7 +117,7 @@ impl Stored {
         // A blob is named by its content, so the model is read twice. The bar shows each pass as a half.
         let mut hash = Hashing(Sha256::new());
         let size = model.write_to(&mut hash, &|done, total| progress(done / 2, total), cancel)?;
-        let hash: String = hash.0.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
+        let hash = hex(&hash.0.finalize());
         let blob = self.store.join("blobs").join(format!("sha256-{hash}"));
         let is_new = !blob.exists();
         let second_half = |done: u64, total: u64| progress(done.midpoint(total), total);
@@ -141,14 +147,12 @@ impl Stored {
 }
 
 fn as_owner(error: Error) -> Error {
-    if error.cause().starts_with("cannot write") { error.or("run this as the user who owns the store") } else { error }
+    if error.is_write_failure() { error.or("run this as the user who owns the store") } else { error }
 }
 
 /// The host, namespace, model and tag of `[[HOST/]NAMESPACE/]MODEL[:TAG]`, if Ollama takes that for a name.
 fn parts_of(name: &str) -> Result<Vec<&str>> {
-    let name = name.trim_end_matches('/');
-    let (model, tag) = name.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).unwrap_or((name, "latest"));
-    let given: Vec<&str> = model.split('/').chain([tag]).collect();
+    let given = split_name(name);
     let parts = [&USUAL[..4usize.saturating_sub(given.len())], &given].concat();
     let is_valid = |(part, signs): (&&str, &str)| {
         let is_letter = |c: char| c.is_ascii_alphanumeric() || c == '_';

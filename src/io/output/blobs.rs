@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::descriptor::link_chain;
-use super::staged::{folder_of, resolved};
+use super::paths::{folder_of, resolved};
 use crate::io::names_in;
 
 /// Whether `path` is a blob or would become one, directly or through links.

@@ -40,7 +40,7 @@ pub(super) struct Changes<'a> {
     pub(super) findings: Vec<Finding>,
 }
 
-/// Holds an output against what is in `folder` now.
+/// Compares an output with what is in `folder` now.
 pub(super) fn plan<'a>(
     delivery: &Delivery,
     files: &'a Files,
@@ -119,7 +119,7 @@ impl<'a> Planner<'a, '_> {
             record.files.insert(name.to_owned(), RecordedFile { crc32, fingerprint: batch.fingerprint.to_owned() });
         }
         if earlier.map_or(!record.files.is_empty(), |earlier| *earlier != record) {
-            // A power cut can leave it empty.
+            // An empty record may be replaced, because a power cut can leave ours empty.
             let has_content = || path.symlink_metadata().is_ok_and(|file| file.len() > 0);
             self.check_replaceable(&path, || earlier.is_none() && has_content())?;
             self.changes.batch_record = Some(format!("{}\n", serde_json::json!(record)).into_bytes());
@@ -127,7 +127,8 @@ impl<'a> Planner<'a, '_> {
         Ok(())
     }
 
-    /// Removes our own files that would speak for this tokenizer, and warns of those of other people.
+    /// A file that is left from another tokenizer would be loaded along with this output, or in its place.
+    /// This removes such a file if we wrote it, and otherwise warns of it.
     fn clear_up(&mut self) -> Result<()> {
         let (json, model) = (Format::Json.file_name(), Format::SentencePiece.file_name());
         let is_folder = self.delivery.output.format.writer().is_folder;
@@ -167,7 +168,7 @@ impl<'a> Planner<'a, '_> {
     /// Whether something has this name that we did not write, or that was changed since.
     fn is_foreign(&self, name: &str) -> bool {
         let path = self.folder.join(name);
-        // A record knows better than a report.
+        // An earlier report has no checksums, so it counts only where the folder has none either.
         let is_reported =
             || !self.ownership.has_record_for(name) && self.batch.is_some_and(|batch| (batch.is_reported)(&path));
         path.symlink_metadata().is_ok() && !self.ownership.is_ours(name) && !is_reported()

@@ -1,7 +1,7 @@
 //! Tells which files of a folder a conversion wrote, and nobody has changed since.
 //!
 //! A folder for transformers has their checksums in its config. Any other output of a batch has its checksum in
-//! a hidden file beside it. docs/converting.md describes both, and users store them.
+//! a hidden file beside it. docs/formats.md describes both, and users store them.
 
 use std::collections::BTreeMap;
 use std::fs;

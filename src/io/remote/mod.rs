@@ -1,19 +1,28 @@
 //! Files on a server.
 //!
-//! `ranges` reads a file and `listing` a repository. Both ask through `request`, which follows
+//! `ranges` reads a file and `listing` a repository, one `listing_page` at a time. Both ask through `request`, which follows
 //! redirects and goes through `proxy`, and try again as `retry` allows. `hub` knows the Hub's routes,
 //! `repository` reads one of its repositories as a folder, and `page` knows the addresses that people copy from its site.
 
 mod hub;
 mod listing;
+#[cfg(not(target_family = "wasm"))]
+mod listing_page;
 mod page;
+#[cfg(not(target_family = "wasm"))]
 mod proxy;
+#[cfg(not(target_family = "wasm"))]
 mod ranges;
+#[cfg(not(target_family = "wasm"))]
 mod refusal;
 pub(crate) mod repository;
+#[cfg(not(target_family = "wasm"))]
 mod request;
+#[cfg(not(target_family = "wasm"))]
 mod retry;
+#[cfg(not(target_family = "wasm"))]
 mod settings;
+#[cfg(not(target_family = "wasm"))]
 mod url;
 
 use std::io::Read;
@@ -22,8 +31,11 @@ pub(crate) use hub::HubName;
 pub(crate) use listing::list;
 pub(super) use page::name_of_page;
 pub(super) use repository::{main_file, names_in};
+#[cfg(not(target_family = "wasm"))]
 pub(crate) use retry::on_pause;
 
+#[cfg(target_family = "wasm")]
+use super::host::remote::{listing_page, ranges, settings, url};
 use super::location::is_hub_name;
 use crate::error::Result;
 use crate::format::Source;
@@ -53,6 +65,6 @@ pub(crate) fn open_optional(name: &str) -> Result<Option<Source>> {
 /// How many bytes it takes to tell a web page.
 const PAGE_SAMPLE_BYTES: usize = 256;
 
-fn address(name: &str) -> Result<url::Url> {
+pub(in crate::io) fn address(name: &str) -> Result<url::Url> {
     if is_hub_name(name) { HubName::parse(name)?.file_url() } else { url::Url::parse(name) }
 }

@@ -18,10 +18,10 @@ pub(crate) fn name_of_page(address: &str) -> Option<String> {
         return None;
     }
     let url = Url::parse(&if has_scheme { address.to_owned() } else { format!("https://{address}") }).ok()?;
-    let (path, is_mirror) = (url.parsed().path(), !is_site(url.host()));
+    let (path, is_mirror) = (url.path(), !is_site(url.host()));
     let route = if is_mirror {
         let mirror = settings::on_hub("").ok().filter(|mirror| mirror.shares_origin(&url))?;
-        path.strip_prefix(mirror.parsed().path())?
+        path.strip_prefix(mirror.path())?
     } else {
         path
     };
@@ -34,7 +34,7 @@ pub(crate) fn name_of_page(address: &str) -> Option<String> {
         [] if is_mirror && has_extension(&repository) => return None,
         // The page of a repository, which can have one file's details open.
         [] => {
-            let mut fields = url.parsed().query().into_iter().flat_map(|query| query.split('&'));
+            let mut fields = url.query().into_iter().flat_map(|query| query.split('&'));
             let file = fields.find_map(|field| field.strip_prefix("show_file_info="));
             format!("{repository}/{}", decoded(file.as_slice()))
         }

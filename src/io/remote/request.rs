@@ -94,7 +94,7 @@ fn agent(proxy: Option<Proxy>) -> Agent {
     if let Some(agent) = agents.iter().find(fits) {
         return agent.clone();
     }
-    #[allow(deprecated, reason = "ring has no post-quantum key exchange, which docs/remote.md says")]
+    #[allow(deprecated, reason = "ring has no post-quantum key exchange, which docs/commands.md says")]
     let ciphers = Arc::new(rustls::crypto::ring::default_provider());
     let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier);
     let config = Agent::config_builder()

@@ -7,7 +7,7 @@ use crate::io::location::redacted;
 
 /// An `http://` or `https://` address. It displays without its secrets.
 #[derive(Clone, PartialEq, Eq)]
-pub(super) struct Url(::url::Url);
+pub(in crate::io) struct Url(::url::Url);
 
 impl Url {
     pub(super) fn parse(text: &str) -> Result<Self> {
@@ -34,6 +34,14 @@ impl Url {
 
     pub(super) fn host(&self) -> &str {
         self.0.host_str().unwrap_or_default()
+    }
+
+    pub(super) fn path(&self) -> &str {
+        self.0.path()
+    }
+
+    pub(super) fn query(&self) -> Option<&str> {
+        self.0.query()
     }
 
     pub(super) fn port(&self) -> u16 {

@@ -5,7 +5,8 @@ use std::path::{Component, Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
 use sha2::{Digest, Sha256};
-use tokenizers::NormalizedString;
+use tk_encode::normalizers::NFD;
+use tk_encode::pipeline::Normalize;
 
 use crate::format::Format;
 use crate::format::folder::{COMPANIONS, CONFIG, TEMPLATE, TEMPLATE_FOLDER};
@@ -13,7 +14,7 @@ use crate::format::gguf::shard::ShardName;
 use crate::io::input::names::PartName;
 pub(super) use crate::io::input::names::is_gguf;
 use crate::io::output::BATCH_RECORD;
-use crate::text::printable;
+use crate::text::{hex, printable};
 
 /// Leaves room for a suffix within the usual 255.
 const NAME_BYTES: usize = 200;
@@ -50,7 +51,7 @@ impl PreferredFolder {
             return confined(&if round == 0 { self.name.clone() } else { self.context.join(&self.name) });
         }
         let hash = Sha256::new().chain_update((round as u64).to_le_bytes()).chain_update(identity.as_encoded_bytes());
-        let hash: String = hash.finalize()[..4].iter().map(|byte| format!("{byte:02x}")).collect();
+        let hash = hex(&hash.finalize()[..4]);
         let name = confined(&self.name);
         name.with_file_name(format!("{}-{hash}", shortened(&name.file_name().unwrap_or_default().to_string_lossy())))
     }
@@ -139,5 +140,5 @@ fn folded(path: &Path) -> String {
     let steps: Vec<String> =
         path.iter().map(|step| step.to_string_lossy().trim_end_matches(['.', ' ']).into()).collect();
     let text = steps.join("/").to_uppercase().to_lowercase();
-    if text.is_ascii() { text } else { NormalizedString::from(text).nfd().get().to_owned() }
+    NFD.normalize(&text).map(String::from).unwrap_or(text)
 }

@@ -43,6 +43,8 @@ pub(crate) struct Vocabulary {
     /// Its makers publish it as a rank file.
     #[serde(default)]
     has_rank_file: bool,
+    /// A model with the same rank file and other special tokens, so that the file alone does not tell them.
+    pub(crate) same_ranks_as: Option<&'static str>,
     pub(crate) add_dummy_prefix: Option<bool>,
     pub(crate) remove_extra_whitespaces: Option<bool>,
     #[serde(default)]

@@ -24,7 +24,8 @@ fn is_added_kind(kind: Kind) -> bool {
 }
 
 /// Whether the file's text of an added token is a damaged form of the reference's, and no name of its own.
-/// Converters pass such texts through the tokenizer, which can add a token or a space, or change letters.
+/// llama.cpp's converter (`get_vocab_base`) encodes and decodes such a text, which can add a token or a space, or
+/// change letters.
 fn is_damaged(file: &Vocab, wanted: &Vocab, id: Id) -> bool {
     let (own, right) = (file.str(id), wanted.str(id));
     let letters =

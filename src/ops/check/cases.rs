@@ -1,5 +1,7 @@
 //! The texts that a check tries, each with the ids that the reference gives it.
 
+use std::sync::{Mutex, PoisonError};
+
 use aho_corasick::AhoCorasick;
 use rayon::prelude::*;
 
@@ -18,17 +20,29 @@ const MOST_SPECIAL_TOKENS: usize = 20_000;
 const MOST_SHRINKING: usize = 300;
 
 /// A text and its right ids.
-#[derive(Clone)]
 pub(super) struct Case {
     pub(super) text: String,
     pub(super) ids: Vec<Id>,
     /// The text is one special token.
     pub(super) is_special: bool,
+    /// For each [`Runtime::plain_rules`] that has been tried on it as plain text: whether the ids were right.
+    outcomes: Mutex<Vec<(u64, bool)>>,
 }
 
 impl Case {
+    fn new(text: String, ids: Vec<Id>, is_special: bool) -> Self {
+        Self { text, ids, is_special, outcomes: Mutex::default() }
+    }
+
+    /// A check tries many sets of keys, and most of them treat most texts alike, so each outcome is worked out once.
     pub(super) fn is_met_by(&self, runtime: &Runtime) -> bool {
-        runtime.encode(&self.text).is_some_and(|ids| ids == self.ids)
+        let is_met = || runtime.encode(&self.text).is_some_and(|ids| ids == self.ids);
+        if runtime.finds_special(&self.text) {
+            return is_met();
+        }
+        let mut outcomes = self.outcomes.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = outcomes.iter().find(|(rules, _)| *rules == runtime.plain_rules);
+        known.map(|&(_, is_met)| is_met).unwrap_or_else(|| outcomes.push_mut((runtime.plain_rules, is_met())).1)
     }
 
     /// Orders the cases so that the best one to show comes first.
@@ -81,7 +95,7 @@ impl Judge {
         if text.is_empty() || self.unmatched.is_match(&text) {
             return None;
         }
-        Some(Case { ids: self.engine.encode(&text).ok()?, text, is_special: false })
+        self.engine.encode(&text).ok().map(|ids| Case::new(text, ids, false))
     }
 
     pub(super) fn cases(&self, texts: Vec<String>, cancel: &Cancel) -> Result<Vec<Case>> {
@@ -94,15 +108,14 @@ impl Judge {
         let (special, pipeline) = (self.special.as_ref()?, &self.pipeline);
         let tokens = pipeline.added.iter().filter(|added| added.special && runtime.is_special(added.id));
         let texts = tokens.take(MOST_SPECIAL_TOKENS).map(|added| format!("{} a", pipeline.vocab.str(added.id)));
-        let case = |text: String| {
-            Some(Case { ids: self.engine.encode_with(Some(special), &text).ok()?, text, is_special: true })
-        };
+        let case =
+            |text: String| self.engine.encode_with(Some(special), &text).ok().map(|ids| Case::new(text, ids, true));
         texts.filter_map(case).find(|case| !case.is_met_by(runtime))
     }
 
     /// Takes characters out of a text for as long as it still `shows` what it is to show.
     pub(super) fn shrink(&self, case: &Case, shows: impl Fn(&Case) -> bool) -> Case {
-        let mut best = case.clone();
+        let mut best = Case::new(case.text.clone(), case.ids.clone(), case.is_special);
         for (at, _) in case.text.char_indices().rev().take(if case.is_special { 0 } else { MOST_SHRINKING }) {
             let mut shorter = best.text.clone();
             shorter.remove(at);
@@ -123,7 +136,7 @@ impl Judge {
 
     /// Whether `runtime` gives the right ids, or a unigram path that scores the same, where rounding picks one.
     pub(super) fn accepts(&self, runtime: &Runtime, case: &Case) -> bool {
-        runtime.encode(&case.text).is_some_and(|ids| ids == case.ids || self.pipeline.is_tie(&ids, &case.ids))
+        case.is_met_by(runtime) || runtime.encode(&case.text).is_some_and(|ids| self.pipeline.is_tie(&ids, &case.ids))
     }
 
     /// A case that `new` harms: ordinary text that `old` got right, or any text that had ids and now has none.
@@ -156,6 +169,6 @@ pub(super) fn special_cases(best: &Runtime, reference: &Reading) -> Vec<Case> {
     };
     let is_kept_whole = |&id: &Id| is_special(id) && best.is_special(id) && !is_ordinary(&best.vocab, id);
     let specials = best.vocab.ids().filter(is_kept_whole).take(MOST_SPECIAL_TOKENS);
-    let cases = specials.map(|id| Case { text: best.vocab.str(id).to_owned(), ids: vec![id], is_special: true });
+    let cases = specials.map(|id| Case::new(best.vocab.str(id).to_owned(), vec![id], true));
     cases.filter(|case| case.is_met_by(best)).collect()
 }

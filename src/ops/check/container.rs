@@ -1,7 +1,8 @@
 //! What stops llama.cpp from loading a file.
 
+use super::roles::stated_id;
 use super::{Cause, Checker, Fault, Remedy};
-use crate::engine::llama_cpp::{refusals, stated_vocab};
+use crate::engine::llama_cpp::{older, refusals, stated_vocab};
 use crate::error::Result;
 use crate::format::gguf::{Edit, Item, Number, names};
 use crate::known::llama_cpp::{DRAFT_ARCHITECTURE, STRIPPING_NAMES};
@@ -18,7 +19,7 @@ fn refused(key: &str, why: &str) -> Fault {
 
 /// Where the offsets disagree with the sizes, those sizes do not tell whether the file is whole.
 fn misplaced_or_cut_off(shard: &Shard, location: &str) -> Option<Fault> {
-    if let Some(why) = shard.describe_misplaced(&shard.tensors) {
+    if let Some(why) = shard.describe_misplaced(shard.tensors.iter()) {
         let remedy = Remedy::Other("run it with the program that wrote it, or convert the model again");
         return Some(refused("", &format!("{location}{why}")).needing(remedy));
     }
@@ -38,7 +39,7 @@ impl Checker<'_> {
             let remedy = Remedy::Other("turn the tensors around with gguf-py's gguf-convert-endian");
             self.faults.push(if header.has_tensors() { fault.needing(remedy) } else { fault });
         }
-        self.cut_off(model);
+        self.tensors(model);
         let [repeated, nested] = header.repeated_and_nested_keys().map(|key| key.map(String::from_utf8_lossy));
         let is_aligned = header
             .item(names::ALIGNMENT)
@@ -66,14 +67,22 @@ impl Checker<'_> {
     }
 
     /// A missing shard is no fault, because a first shard is often checked or mended away from the others.
-    fn cut_off(&mut self, model: &Model) {
+    fn tensors(&mut self, model: &Model) {
+        self.tensor_notes.extend(older::tensor_notes(&model.first.tensors));
         self.faults.extend(misplaced_or_cut_off(&model.first, ""));
         if !model.is_local {
             return;
         }
         for shard in model.later_shards() {
             match shard {
-                Ok(shard) => self.faults.extend(misplaced_or_cut_off(&shard, &format!("{}: ", shard.name))),
+                Ok(shard) => {
+                    self.faults.extend(misplaced_or_cut_off(&shard, &format!("{}: ", shard.name)));
+                    for note in older::tensor_notes(&shard.tensors) {
+                        if !self.tensor_notes.contains(&note) {
+                            self.tensor_notes.push(note);
+                        }
+                    }
+                }
                 Err(error) => {
                     let message = format!("llama.cpp needs all shards, and one could not be read: {error}");
                     return self.not_counted.push(Fault::new(Cause::Unchecked, "", message));
@@ -118,7 +127,7 @@ impl Checker<'_> {
             grouped(rows)
         );
         let fault = Fault::new(Cause::TokenCount, names::TOKENS, message);
-        let stated = |role| self.header.number(&names::role(role)).ok().flatten()?.whole();
+        let stated = |role| stated_id(&self.header, role);
         let is_needed =
             |id| super::align::is_ordinary(&vocab, id) || [Role::Bos, Role::Eos].map(stated).contains(&Some(id));
         if rows == 0 || vocab.ids().skip(rows).any(is_needed) {

@@ -56,22 +56,30 @@ impl Checker<'_> {
             gaps.push("has no pre-tokenizer that is known to cut a text as this one does".to_owned());
         }
         gaps.extend(target.gaps());
-        let mut edits = target.id_keys(&vocab);
-        edits.retain(|edit| self.header.item(&edit.key) != edit.item);
-        // With the best keys in place already, these texts could show only differences that are not counted.
-        if !(self.goal.only_faults && edits.is_empty()) {
-            cases.extend(judge.cases(self.probes(reference, restored), self.goal.cancel)?);
-        }
+        let edits = target.lacking_id_keys(&vocab, &self.header);
         // A misleading name is dealt with later, and must not keep the best keys from loading.
         let unnamed = self.before.is_none().then(|| Edit::remove(names::NAME));
         let base = self.header.edited(&unnamed)?;
-        let Some(best) = Runtime::load(&base.edited(&edits)?)? else { return Ok(true) };
+        let Some(best) = self.runtimes.load(&base.edited(&edits)?)? else { return Ok(true) };
+        // `fix` has no use for a text that the edits cannot change, since that could show only what is not counted.
+        if !(self.goal.only_faults && edits.is_empty()) {
+            let mut probes = self.probes(reference, restored, &edits);
+            if let Some(file) =
+                self.before.as_ref().filter(|file| self.goal.only_faults && file.plain_rules == best.plain_rules)
+            {
+                probes = probes
+                    .into_par_iter()
+                    .filter(|text| file.finds_special(text) || best.finds_special(text))
+                    .collect();
+            }
+            cases.extend(judge.cases(probes, self.goal.cancel)?);
+        }
         cases.extend(special_cases(&best, reference));
         self.texts_tried = cases.len();
 
         let (mut needed, mut faults) = self.blame(&base, &edits, &cases, &best, &judge)?;
-        let mut outcome = Runtime::load(&base.edited(&needed)?)?.unwrap_or(best);
-        if let Some(file) = Runtime::load(&base)?.filter(|_| !needed.is_empty())
+        let mut outcome = self.runtimes.load(&base.edited(&needed)?)?.unwrap_or(best);
+        if let Some(file) = self.runtimes.load(&base)?.filter(|_| !needed.is_empty())
             && judge.harmed(&cases, &file, &outcome).is_some()
         {
             (needed, faults, outcome) = (Vec::new(), Vec::new(), file);
@@ -168,13 +176,14 @@ impl Checker<'_> {
     }
 
     /// Texts that are made of the tokens, and aimed at where the file and the reference differ.
-    fn probes(&self, reference: &Reading, restored: Option<&Reading>) -> Vec<String> {
+    fn probes(&self, reference: &Reading, restored: Option<&Reading>, edits: &[Edit]) -> Vec<String> {
         let is_alike = |other: &&Reading| other.pipeline.alphabet == reference.pipeline.alphabet;
         let mut other = restored.filter(is_alike).unwrap_or(reference).clone();
         if let Some(merges) = other.pipeline.model.merges_mut() {
-            merges.ignore_merges = self.before.as_ref().is_some_and(Runtime::ignores_merges);
+            merges.ignore_merges = self.before.as_deref().is_some_and(Runtime::ignores_merges);
         }
-        probes::texts([reference, &other])
+        let tables = [names::MODEL, names::TOKENS, names::TYPES, names::SCORES, names::MERGES];
+        probes::texts([reference, &other], !edits.iter().any(|edit| tables.contains(&&*edit.key)))
     }
 
     /// The name under which most of the built-in texts get the right ids.
@@ -193,11 +202,11 @@ impl Checker<'_> {
         });
         let mut names: Vec<PreTokenizer> = names.collect();
         names.dedup_by_key(|pre| pre.name);
-        let header = self.header.edited(&target.id_keys(vocab))?;
+        let header = self.header.edited(&target.lacking_id_keys(vocab, &self.header))?;
         let mut scored = Vec::new();
         for pre in names {
             self.goal.cancel.check()?;
-            let runtime = Runtime::load(&header.edited([&Edit::set(names::PRE, pre.name)])?)?;
+            let runtime = self.runtimes.load(&header.edited([&Edit::set(names::PRE, pre.name)])?)?;
             let misses = cases.par_iter().filter(|case| runtime.as_ref().is_none_or(|it| !case.is_met_by(it))).count();
             scored.push((misses, !hints.contains(&pre.name), pre));
         }
@@ -217,7 +226,7 @@ impl Checker<'_> {
             return Ok(Default::default());
         }
         let (met, unmet): (Vec<&Case>, Vec<&Case>) = cases.par_iter().partition(|case| case.is_met_by(best));
-        let file = Runtime::load(base)?;
+        let file = self.runtimes.load(base)?;
         let misses = |case: &Case| file.as_ref().is_none_or(|file| !case.is_met_by(file));
         let mut order: Vec<(bool, &Case)> = met.into_par_iter().map(|case| (!misses(case), case)).collect();
         let mended = order.iter().filter(|(was_met, _)| !was_met).count();
@@ -232,7 +241,7 @@ impl Checker<'_> {
         while let Some(edit) = needed.get(at) {
             self.goal.cancel.check()?;
             let others = needed.iter().filter(|other| other.key != edit.key);
-            let Some(without) = Runtime::load(&base.edited(others)?)? else {
+            let Some(without) = self.runtimes.load(&base.edited(others)?)? else {
                 at += 1;
                 continue;
             };
@@ -240,7 +249,7 @@ impl Checker<'_> {
             let wrong: Vec<&(bool, &Case)> = order.par_iter().filter(|(_, case)| !case.is_met_by(&without)).collect();
             let clearest = wrong.iter().min_by_key(|(was_met, case)| (was_met, case.is_special != is_about_tokens));
             let Some(&&(was_met, case)) = clearest else {
-                // Another algorithm has another default for the unknown token.
+                // llama.cpp's default unknown token depends on the algorithm, so its key stays if that changes.
                 if needed[0].key == names::MODEL && edit.key == names::role(Role::Unk) {
                     at += 1;
                 } else {

@@ -21,6 +21,7 @@ mod templates;
 mod verdict;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 pub(crate) use ollama::OllamaModel;
 pub(crate) use report::{Cause, Remedy, Status};
@@ -30,7 +31,7 @@ pub(crate) use strict::compare_quants;
 use self::cases::{Case, Judge};
 use super::cancel::Cancel;
 use super::model::Model;
-use crate::engine::llama_cpp::Runtime;
+use crate::engine::llama_cpp::{Runtime, Runtimes};
 use crate::error::{Error, ErrorKind, Result};
 use crate::evidence::Evidence;
 use crate::finding::{Code, Finding};
@@ -55,7 +56,7 @@ pub struct CheckOptions {
     pub cancel: Cancel,
 }
 
-/// What a model is to be like.
+/// What a model is checked against, and how.
 #[derive(Clone, Copy)]
 pub(crate) struct Goal<'a> {
     pub(crate) original: Option<&'a Input>,
@@ -81,7 +82,8 @@ impl<'a> Goal<'a> {
 pub(crate) struct Checker<'a> {
     goal: Goal<'a>,
     /// The file as llama.cpp runs it, if that loads it.
-    before: Option<Runtime>,
+    before: Option<Arc<Runtime>>,
+    runtimes: Runtimes,
     /// The keys, with all that has been mended so far.
     pub(crate) header: Header,
     /// The keys that were edited for that.
@@ -89,6 +91,8 @@ pub(crate) struct Checker<'a> {
     pub(crate) faults: Vec<Fault>,
     not_counted: Vec<Fault>,
     pub(crate) findings: Vec<Finding>,
+    /// The tensor types that an older llama.cpp does not load.
+    tensor_notes: Vec<Finding>,
     texts_tried: usize,
     /// The texts that were tried, and their judge.
     tried: Option<(Judge, Vec<Case>)>,
@@ -97,6 +101,11 @@ pub(crate) struct Checker<'a> {
 }
 
 pub(crate) fn check(model: &Model, goal: Goal) -> Result<Checked> {
+    Ok(check_with_reference(model, goal)?.0)
+}
+
+/// Also returns the tokenizer that the file was held to, if there is one.
+pub(crate) fn check_with_reference(model: &Model, goal: Goal) -> Result<(Checked, Option<Reading>)> {
     let checker = find_faults(model, goal)?;
     let Some((name, pre)) = checker.contradicted_pre() else { return Ok(checked(model, checker)) };
     // A conversion follows a `pre` that contradicts the recognised original, with a warning. A check that did so would
@@ -112,8 +121,9 @@ pub(crate) fn check(model: &Model, goal: Goal) -> Result<Checked> {
     Ok(checked(model, checker))
 }
 
-fn checked(model: &Model, checker: Checker) -> Checked {
-    let Checker { goal, mut faults, not_counted, findings, texts_tried, .. } = checker;
+fn checked(model: &Model, checker: Checker) -> (Checked, Option<Reading>) {
+    let Checker { goal, mut faults, not_counted, mut findings, tensor_notes, texts_tried, reference, .. } = checker;
+    findings.extend(tensor_notes);
     let command = report::fix_command(model, goal, &faults);
     for fault in faults.iter_mut().filter(|fault| !matches!(fault.remedy, Remedy::Other(_))) {
         fault.fix = Some(command.clone());
@@ -121,7 +131,8 @@ fn checked(model: &Model, checker: Checker) -> Checked {
     let (name, sound) = (model.first.name.clone(), faults.is_empty());
     let status = if sound { Status::Sound } else { Status::Faulty };
     let keys = goal.strict.then(|| strict::KeySummary::of(&model.first.header));
-    Checked { keys, name, status, sound: Some(sound), faults, not_counted, texts_tried, findings, error: None }
+    let sound = Some(sound);
+    (Checked { keys, name, status, sound, faults, not_counted, texts_tried, findings, error: None }, reference)
 }
 
 pub(crate) fn find_faults<'a>(model: &Model, goal: Goal<'a>) -> Result<Checker<'a>> {
@@ -155,14 +166,17 @@ pub(crate) fn find_faults<'a>(model: &Model, goal: Goal<'a>) -> Result<Checker<'
 
 impl<'a> Checker<'a> {
     fn of(header: &Header, goal: Goal<'a>) -> Result<Self> {
+        let runtimes = Runtimes::default();
         Ok(Self {
             goal,
-            before: Runtime::load(header)?,
+            before: runtimes.load(header)?,
+            runtimes,
             header: header.edited([])?,
             edited: Vec::new(),
             faults: Vec::new(),
             not_counted: Vec::new(),
             findings: Vec::new(),
+            tensor_notes: Vec::new(),
             texts_tried: 0,
             tried: None,
             reference: None,
@@ -184,7 +198,7 @@ impl<'a> Checker<'a> {
         let restored: Option<&Reading> = restored.as_ref().ok().map(|input| &input.main);
         let fits = self.ids(&reference.main, restored)?;
         self.settle_refusals()?;
-        if fits && Runtime::load(&self.header)?.is_some() {
+        if fits && self.runtimes.load(&self.header)?.is_some() {
             self.special(&reference.main, restored)?;
             self.roles_on_words(&reference.main)?;
             self.templates()?;
@@ -193,7 +207,7 @@ impl<'a> Checker<'a> {
         Ok(())
     }
 
-    /// Our own reading of the file, without the keys that are wrong on their face.
+    /// Restores the tokenizer from the file, without a BOS or EOS that cannot be right and without `pre = "default"`.
     fn restore(&self, skips_guesses: bool) -> Result<Input> {
         let mut doubtful = special::implausible_keys(&self.header)?;
         let is_stand_in = self.header.text(names::PRE)?.is_some_and(|pre| pre == "default");
@@ -254,8 +268,10 @@ impl<'a> Checker<'a> {
     }
 
     /// The mended keys as llama.cpp runs them.
-    fn runtime(&self) -> Result<Runtime> {
-        Runtime::load(&self.header)?.ok_or_else(|| Error::damaged("llama.cpp would not load it with the mended keys"))
+    fn runtime(&self) -> Result<Arc<Runtime>> {
+        self.runtimes
+            .load(&self.header)?
+            .ok_or_else(|| Error::damaged("llama.cpp would not load it with the mended keys"))
     }
 
     /// The keys that are not as in `old`, in the order of their first edit.

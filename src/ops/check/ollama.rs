@@ -2,7 +2,6 @@
 
 use super::templates::{Review, marker_like};
 use super::{Cause, Checker, Fault, Remedy};
-use crate::engine::llama_cpp::Runtime;
 use crate::error::Result;
 use crate::known::llama_cpp::PLAIN_MARKERS;
 use crate::text::quoted;
@@ -21,7 +20,7 @@ pub(crate) struct OllamaModel {
 
 impl Checker<'_> {
     pub(super) fn ollama(&mut self, model: &OllamaModel) -> Result<()> {
-        let Some(runtime) = Runtime::load(&self.header)? else { return Ok(()) };
+        let Some(runtime) = self.runtimes.load(&self.header)? else { return Ok(()) };
         let mut review = Review::default();
         self.markers(TEMPLATE, &[outside_actions(&model.template)], &runtime, &mut review);
         let remedy = Remedy::Other("run `ollama create` with a Modelfile that has the model's own TEMPLATE and stops");

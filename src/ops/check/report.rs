@@ -1,11 +1,10 @@
-//! The result of a check. The JSON form's fields are promised; docs/checking.md lists them.
+//! The result of a check. The JSON form's fields are promised; docs/commands.md lists them.
 
 use serde::{Serialize, Serializer};
 
 use super::strict::KeySummary;
 use super::{Goal, OllamaModel};
 use crate::finding::Finding;
-use crate::format::gguf::shard::ShardName;
 use crate::ops::compare::Example;
 use crate::ops::model::Model;
 use crate::text::{printable, quoted, shell_word};
@@ -258,19 +257,13 @@ impl Checked {
 
 /// One command for all the faults, because `fix` writes only a sound result unless it is told otherwise.
 pub(super) fn fix_command(model: &Model, goal: Goal, faults: &[Fault]) -> String {
-    let name = model.file_name.as_deref().unwrap_or("model.gguf");
-    // llama.cpp finds the other shards by the first one's name.
-    let output = match ShardName::parse(name) {
-        Some(_) => format!("fixed/{name}"),
-        None => format!("{}-fixed.gguf", name.strip_suffix(".gguf").unwrap_or(name)),
-    };
     let (input, output) = match goal.ollama {
         Some(OllamaModel { name, .. }) => {
             let (stem, tag) = name.rsplit_once(':').unwrap_or((name, "latest"));
             let tag = if tag == "latest" { String::new() } else { format!(":{tag}") };
             (Some(format!("ollama://{stem}{tag}")), format!("ollama://{stem}-fixed{tag}"))
         }
-        None => (model.argument.clone(), output),
+        None => (model.argument.clone(), model.fixed_path()),
     };
     let word =
         |argument: &Option<String>, placeholder| shell_word(argument.as_deref().unwrap_or(placeholder), placeholder);

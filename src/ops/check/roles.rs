@@ -4,7 +4,7 @@ use super::align::is_ordinary;
 use super::{Cause, Checker, Fault};
 use crate::error::{Error, Result};
 use crate::format::Reading;
-use crate::format::gguf::{Edit, names};
+use crate::format::gguf::{Edit, Header, names};
 use crate::known::llama_cpp::STOP_TEXTS;
 use crate::known::model_labels::RWKV;
 use crate::known::token_names::FILL_ROLES;
@@ -49,6 +49,11 @@ impl RoleKeys {
             Error::invalid(format!("{} is no role", quoted(name)), format!("the roles are {}", names.join(", ")))
         })
     }
+}
+
+/// The id in the key of `role`. Some files have -1 there for none.
+pub(crate) fn stated_id(header: &Header, role: Role) -> Option<Id> {
+    header.number(&names::role(role)).ok()??.whole().filter(|&id| id != Id::MAX)
 }
 
 /// Whether a token is a piece of ordinary text. Code Llama's `▁<PRE>` is none, though it is typed as one.

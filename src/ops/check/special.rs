@@ -1,7 +1,7 @@
 //! BOS and EOS: which tokens they are, and whether they go around a text.
 
 use super::align::is_ordinary;
-use super::roles::find_token;
+use super::roles::{find_token, stated_id};
 use super::{Cause, Checker, Fault, Remedy};
 use crate::engine::llama_cpp::{Runtime, stated_vocab, unknown_pre};
 use crate::engine::template::{Failure, Template};
@@ -25,15 +25,10 @@ fn is_implausible(vocab: &Vocab, role: Role, id: Id) -> bool {
     !vocab.ids().contains(&id) || is_ordinary(vocab, id) || role == Role::Eos && starts_text()
 }
 
-/// The key's id. Some converters write -1 for none.
-fn stated(header: &Header, role: Role) -> Option<Id> {
-    header.number(&names::role(role)).ok()??.whole().filter(|&id| id != Id::MAX)
-}
-
 /// Edits that remove a BOS or an EOS which cannot be one, so that the repairs look for the real one.
 pub(super) fn implausible_keys(header: &Header) -> Result<Vec<Edit>> {
     let vocab = stated_vocab(header)?;
-    let is_wrong = |&role: &Role| stated(header, role).is_some_and(|id| is_implausible(&vocab, role, id));
+    let is_wrong = |&role: &Role| stated_id(header, role).is_some_and(|id| is_implausible(&vocab, role, id));
     Ok([Role::Bos, Role::Eos].into_iter().filter(is_wrong).map(|role| Edit::remove(&names::role(role))).collect())
 }
 
@@ -93,7 +88,7 @@ impl Checker<'_> {
         for (role, id) in wanted {
             edits.extend(self.role(&runtime, role, id.filter(|id| runtime.vocab.ids().contains(id)), (first, last)));
         }
-        // Another algorithm has other defaults.
+        // llama.cpp's default pad token depends on the algorithm, so after a change of that the key is written.
         if self.before.as_ref().is_none_or(|before| !before.label.is(runtime.label)) {
             let pad = own(Role::Pad)
                 .filter(|&id| Some(id) != runtime.roles.get(Role::Pad) && runtime.vocab.ids().contains(&id));
@@ -142,7 +137,7 @@ impl Checker<'_> {
         wrappers: (Option<Id>, Option<Id>),
     ) -> Option<Edit> {
         let (vocab, key, actual) = (&runtime.vocab, names::role(role), runtime.roles.get(role));
-        let in_file = stated(&self.header, role);
+        let in_file = stated_id(&self.header, role);
         let is_used = role != Role::Bos
             || wrappers.0.is_some()
             || self.header.text(names::TEMPLATE).ok()?.is_some_and(|text| text.contains("bos_token"));
@@ -178,7 +173,6 @@ impl Checker<'_> {
             return Ok(());
         };
         let mut runtime = self.runtime()?;
-        let mut edits = Vec::new();
         for &id in stated.stops.iter().filter(|id| runtime.vocab.ids().contains(id)).collect::<Vec<_>>() {
             if runtime.stops_by_key(id) || runtime.stops_by_name(id) {
                 continue;
@@ -189,10 +183,10 @@ impl Checker<'_> {
                 break;
             };
             self.faults.push(Fault::new(Cause::SpecialId, &names::role(role), message));
-            edits.push(Edit::set(&names::role(role), id));
-            runtime.roles.set(role, Some(id));
+            self.apply(&[Edit::set(&names::role(role), id)])?;
+            runtime = self.runtime()?;
         }
-        self.apply(&edits)
+        Ok(())
     }
 
     fn wrapping(&mut self, (first, last): (Option<Id>, Option<Id>)) -> Result<()> {
@@ -215,7 +209,7 @@ impl Checker<'_> {
             let fault = Fault::new(Cause::Wrapping, key, message).showing(SHOWN_TEXT, ids, &runtime.vocab);
             let edit = Edit::set(key, wanted);
             // For some algorithms llama.cpp does not look at the key.
-            if Runtime::load(&self.header.edited([&edit])?)?.is_none_or(|edited| flags(&edited)[at] != wanted) {
+            if self.runtimes.load(&self.header.edited([&edit])?)?.is_none_or(|edited| flags(&edited)[at] != wanted) {
                 self.not_counted.push(fault);
                 continue;
             }

@@ -25,7 +25,8 @@ impl Checker<'_> {
             let message = format!("added tokens of the original are missing: {}", finding.message());
             self.faults.push(Fault::new(Cause::TokensMissing, names::TOKENS, message).needing(remedy));
         }
-        let Some(Runtime { vocab, roles, .. }) = Runtime::load(&self.header)? else { return Ok(()) };
+        let Some(runtime) = self.runtimes.load(&self.header)? else { return Ok(()) };
+        let Runtime { vocab, roles, .. } = &*runtime;
         if let Some(id) = roles.get(Role::Pad).filter(|&id| roles.get(Role::Eos) == Some(id)) {
             let message = format!(
                 "it is the EOS, {id} {}, so a fine-tune that masks its padding does not learn to stop",

@@ -101,7 +101,7 @@ impl Checker<'_> {
                 let fault = Fault::new(Cause::TemplateSyntax, key, format!("it is not valid Jinja: {why}"));
                 review.faults.push(fault.needing(ANOTHER_TEMPLATE));
             }
-            Err(Failure::Stopped(why)) => {
+            Err(Failure::Stopped(why) | Failure::Unsupported(why)) => {
                 let message = format!("its syntax alone was checked, because it gives no text for a plain chat: {why}");
                 review.not_counted.push(Fault::new(Cause::Unchecked, key, message));
             }
@@ -214,15 +214,16 @@ fn stop(key: &str, template: Template, runtime: &Runtime, review: &mut Review) {
 
 /// A template that takes tools must render their descriptions, a call and its answer.
 fn tools(key: &str, template: Template, review: &mut Review) {
-    // Wrong syntax is reported already.
-    let Err(ref failure @ (Failure::Stopped(ref why) | Failure::NotRun(ref why))) = template.tool_chats() else {
-        return;
-    };
-    if failure.is_of_template() {
-        let message = format!("it takes tools, and fails on a chat with a tool, its call and its answer: {why}");
-        review.faults.push(Fault::new(Cause::TemplateTools, key, message).needing(ANOTHER_TEMPLATE));
-    } else {
-        review.not_counted.push(Fault::new(Cause::Unchecked, key, format!("it was not checked with tools: {why}")));
+    match template.tool_chats() {
+        Err(Failure::Stopped(why)) => {
+            let message = format!("it takes tools, and fails on a chat with a tool, its call and its answer: {why}");
+            review.faults.push(Fault::new(Cause::TemplateTools, key, message).needing(ANOTHER_TEMPLATE));
+        }
+        Err(Failure::Unsupported(why) | Failure::NotRun(why)) => {
+            review.not_counted.push(Fault::new(Cause::Unchecked, key, format!("it was not checked with tools: {why}")));
+        }
+        // Wrong syntax is reported already.
+        Ok(_) | Err(Failure::Syntax(_)) => {}
     }
 }
 

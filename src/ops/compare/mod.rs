@@ -104,11 +104,12 @@ fn compare_in_pool(a: &Input, b: &Input, opener: &dyn TextFiles, options: &Compa
     let trial = Trial::new(&sides, options);
     let both = |_| format!("{} or {}", a.name, b.name);
     comparison.try_texts(&trial, &sample::texts(), both)?;
-    comparison.try_texts(&trial, &probes::texts(sides.each_ref().map(|side| side.reading)), both)?;
+    comparison.try_texts(&trial, &probes::texts(sides.each_ref().map(|side| side.reading), true), both)?;
     // These are made from patterns, and one that an engine cannot take is no fault of the inputs.
     let aimed = aimed::texts(&sides).into_par_iter().filter_map(|text| trial.judge(&text).ok());
     comparison.record_all(aimed.collect());
     options.cancel.check()?;
+    comparison.texts.built_in = comparison.texts.tried;
     comparison.try_texts(&trial, &options.texts, |at| format!("text {}", at + 1))?;
     let approximate = sides.iter().position(|side| is_approximate(side.pipeline()));
     for chunk in files.into_iter().flat_map(|lines| lines.chunks(CHUNK_BYTES)) {

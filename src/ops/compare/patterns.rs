@@ -57,7 +57,8 @@ impl PatternSamples {
             Expr::Literal { val, casei: true } => vec![val.to_lowercase(), val.to_uppercase()],
             Expr::Any { .. } => vec!["a".to_owned(), " ".to_owned()],
             Expr::Delegate { inner, .. } => self.members_of(inner),
-            Expr::Group(inner) | Expr::AtomicGroup(inner) => self.texts_of(inner),
+            Expr::Group(inner) => self.texts_of(inner),
+            Expr::AtomicGroup(inner) => self.texts_of(inner),
             Expr::LookAround(inner, _) => [vec![String::new()], self.texts_of(inner)].concat(),
             Expr::Alt(branches) => branches.iter().flat_map(|branch| self.texts_of(branch)).collect(),
             Expr::Concat(parts) => {

@@ -1,6 +1,9 @@
 //! Texts made from the two tokenizers themselves, aimed at what a sample would miss.
 
+use std::mem::discriminant;
+
 use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
 
 use crate::format::Reading;
 use crate::format::tokenizer_json::StoredJson;
@@ -11,13 +14,25 @@ use crate::tokenizer::{Id, Index, Kind, Model, Pipeline, SPACE, byte_alphabet};
 const GROUP: usize = 8;
 /// Enough aimed texts of one kind to find a difference.
 const MOST_AIMED: usize = 2000;
+/// Where both sides have the same tokens and merges, the texts only try the steps around those, and this many tokens
+/// are enough. Nearly every real vocabulary is smaller.
+const MOST_SAMPLED: usize = 1 << 18;
 /// Keeps every text within what the engines take.
 const MOST_TOKEN_BYTES: usize = 1000;
 
-pub(crate) fn texts(readings: [&Reading; 2]) -> Vec<String> {
+/// `check` also runs these texts on a GGUF's own keys. It passes false for `are_tables_right` if the tokens, scores
+/// or merges there can be wrong, and then every token is tried, not only a sample.
+pub(crate) fn texts(readings: [&Reading; 2], are_tables_right: bool) -> Vec<String> {
     let pipelines = readings.map(|reading| &reading.pipeline);
-    let mut texts: Vec<String> = readings.into_iter().flat_map(from_vocabulary).collect();
-    texts.extend(from_merge_order(pipelines));
+    let are_alike = merge_alike(pipelines);
+    let most = if are_alike && are_tables_right { MOST_SAMPLED } else { usize::MAX };
+    let ordinary =
+        |side: usize| if side > 0 && are_alike { Vec::new() } else { from_ordinary_tokens(pipelines[side], most) };
+    let mut texts: Vec<String> =
+        (0..2).flat_map(|side| [ordinary(side), from_whole_tokens(readings[side])]).flatten().collect();
+    if !are_alike {
+        texts.extend(from_merge_order(pipelines));
+    }
     texts.extend(from_charsmaps(pipelines));
     let mut seen = HashSet::default();
     texts.retain(|text| !text.is_empty() && seen.insert(text.clone()));
@@ -44,14 +59,31 @@ pub(super) fn spell(pipeline: &Pipeline, ids: &[Id]) -> String {
     String::from_utf8_lossy(&bytes).into_owned()
 }
 
-/// Every ordinary token in the company of far-away ones, and every other token in and between words.
-fn from_vocabulary(reading: &Reading) -> Vec<String> {
-    let (pipeline, vocab) = (&reading.pipeline, &reading.pipeline.vocab);
-    let normal: Vec<Id> = vocab.ids_of(Kind::Normal).collect();
+/// Whether both have the same tokens, and make each in the same way. Then no text can be aimed at their merges.
+fn merge_alike([a, b]: [&Pipeline; 2]) -> bool {
+    let is_same = |id| {
+        let [a, b] = [a, b].map(|it| (it.vocab.text(id), it.vocab.kind(id), it.vocab.score(id).to_bits()));
+        a == b
+    };
+    discriminant(&a.model) == discriminant(&b.model)
+        && (a.alphabet, a.vocab.len(), a.model.merges()) == (b.alphabet, b.vocab.len(), b.model.merges())
+        && a.vocab.ids().all(is_same)
+}
+
+/// The ordinary tokens, each in the company of far-away ones. If there are over `most`, an even sample of them.
+fn from_ordinary_tokens(pipeline: &Pipeline, most: usize) -> Vec<String> {
+    let normal: Vec<Id> = pipeline.vocab.ids_of(Kind::Normal).collect();
     let groups = normal.len().div_ceil(GROUP);
     let group = |first| normal.iter().copied().skip(first).step_by(groups).collect::<Vec<Id>>();
     // A letter goes first, so that the text is about its tokens and not about a leading space.
-    let words = (0..groups).map(|first| format!("a{}", spell(pipeline, &group(first))));
+    let tried = groups.min(most / GROUP);
+    let spread = |at: usize| (at as u64 * groups as u64 / tried as u64) as usize;
+    (0..tried).into_par_iter().map(|at| format!("a{}", spell(pipeline, &group(spread(at))))).collect()
+}
+
+/// Every other token in and between words.
+fn from_whole_tokens(reading: &Reading) -> Vec<String> {
+    let (pipeline, vocab) = (&reading.pipeline, &reading.pipeline.vocab);
     let whole = vocab.ids_of(Kind::UserDefined).chain(pipeline.added.iter().map(|added| added.id));
     let samples = reading.origin.json().into_iter().flat_map(StoredJson::literal_patterns);
     let whole =
@@ -60,7 +92,7 @@ fn from_vocabulary(reading: &Reading) -> Vec<String> {
         let text = if pipeline.has_pieces() { text.replace(SPACE, " ") } else { text.to_owned() };
         [format!("one{text}two"), format!("one {text} two"), format!("one {}", text.to_lowercase())]
     };
-    words.chain(whole.flat_map(in_context)).collect()
+    whole.flat_map(in_context).collect()
 }
 
 /// The halves that a token is merged from, and that merge's place in the order.

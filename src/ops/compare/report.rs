@@ -1,4 +1,4 @@
-//! The result of a comparison. The JSON form's fields are promised; docs/comparing.md lists them.
+//! The result of a comparison. The JSON form's fields are promised; docs/commands.md lists them.
 
 use serde::{Serialize, Serializer};
 
@@ -45,6 +45,9 @@ pub(crate) struct SideSummary {
 #[derive(Clone, Debug, Default, Serialize)]
 pub(crate) struct Texts {
     pub(super) tried: usize,
+    /// How many of them were not the caller's.
+    #[serde(skip)]
+    pub(crate) built_in: usize,
     pub(super) different: usize,
     /// How many texts differed for each cause that is not counted.
     #[serde(serialize_with = "crate::report::as_object")]

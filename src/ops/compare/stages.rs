@@ -19,7 +19,7 @@ const ADDED_SHOWN: usize = 10;
 /// A side that SentencePiece runs has no stages.
 pub(super) fn steps_of(side: &Side, stage: &str) -> Option<Vec<Value>> {
     let Engine::Tokenizers(engine) = &side.engine else { return None };
-    let mut steps: Vec<Value> = StoredJson::steps(engine.stages().get(stage)?).into_iter().cloned().collect();
+    let mut steps = engine.steps(stage);
     for step in steps.iter_mut().filter_map(Value::as_object_mut).filter(|step| step["type"] == "ByteLevel") {
         step.retain(|field, _| field == "type" || stage != "decoder" && field != "trim_offsets");
     }
@@ -36,7 +36,7 @@ fn contrast(name: impl Into<String>, values: [Option<Value>; 2], counts: bool) -
 pub(super) fn contrasts(sides: &[Side; 2]) -> Vec<Contrast> {
     let wrapped = |as_pair| {
         sides.each_ref().map(|side| match &side.engine {
-            Engine::Tokenizers(engine) => engine.wrap_empty(as_pair).ok().map(Value::from),
+            Engine::Tokenizers(engine) => engine.wrap_empty(as_pair).map(Value::from),
             Engine::SentencePiece(_) => None,
         })
     };

@@ -145,7 +145,7 @@ impl<'a> Trial<'a> {
         let Some(charsmap) = self.charsmap.as_ref().filter(|_| self.libraries_differ && !text.is_ascii()) else {
             return Ok(false);
         };
-        let ids = self.encode(&charsmap.apply(text, &[]))?;
+        let ids = self.encode(&charsmap.apply(text))?;
         Ok(ids[0] == ids[1] || self.is_tie(&ids))
     }
 

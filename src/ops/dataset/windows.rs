@@ -71,7 +71,7 @@ impl Window {
             let mut bytes = std::mem::take(&mut carried);
             let read = reader.by_ref().take(WINDOW_BYTES as u64).read_to_end(&mut bytes);
             let is_last = read.map_err(|error| Error::reading(error).in_file(&place.name))? < WINDOW_BYTES;
-            let text = match std::str::from_utf8(&bytes) {
+            let text = match simdutf8::compat::from_utf8(&bytes) {
                 Ok(text) => text.to_owned(),
                 Err(error) if error.error_len().is_none() && !is_last => {
                     String::from_utf8_lossy(&bytes[..error.valid_up_to()]).into_owned()

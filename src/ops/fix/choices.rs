@@ -4,12 +4,13 @@
 
 use serde_json::Value;
 
-use super::FixOptions;
-use crate::engine::llama_cpp::stated_vocab;
+use super::{Change, FixOptions};
+use crate::engine::llama_cpp::{Runtime, stated_vocab};
 use crate::error::{Error, Result};
+use crate::finding::{Code, Finding};
 use crate::format::gguf::{Edit, Header, names};
 use crate::known::layouts::is_control_by_spelling;
-use crate::ops::check::roles::{RoleKeys, find_token, is_word};
+use crate::ops::check::roles::{RoleKeys, find_token, is_word, stated_id};
 use crate::ops::input::Input;
 use crate::text::quoted;
 use crate::tokenizer::{Id, Kind, Role, Vocab};
@@ -31,7 +32,7 @@ impl Choices {
     /// `template` is the one that takes the place of the file's.
     pub(super) fn new(header: &Header, template: Option<&str>, options: &FixOptions) -> Result<Self> {
         let mut choices = Self { eos: options.eos.clone(), ..Self::default() };
-        // The check words what a file without tokens is instead.
+        // A file without tokens is left to the check, whose error says what kind of file it is.
         if options.renames.is_empty() && options.tokens.is_empty() || !header.has(names::TOKENS) {
             return Ok(choices);
         }
@@ -110,6 +111,29 @@ impl Choices {
         renamed
     }
 
+    /// Adds the old and the new name of each renamed token to the change of the list of tokens.
+    pub(super) fn name_renamed(&self, changes: &mut [Change]) {
+        let tokens = changes.iter_mut().find(|change| change.key == names::TOKENS);
+        let Some(after) = tokens.and_then(|change| change.after.as_mut()) else { return };
+        after
+            .extend(self.renamed.iter().map(|(id, old, new)| format!("; {id} {} is now {}", quoted(old), quoted(new))));
+    }
+
+    /// A warning if the chosen pad token ends a turn. One that only ends a document, like Qwen's, is a usual choice.
+    pub(super) fn warn_of_pad(&self, mended: &Header) -> Result<Option<Finding>> {
+        let Some(&(_, id)) = self.roles.iter().find(|(role, _)| role.role == Some(Role::Pad)) else { return Ok(None) };
+        let Some(runtime) = Runtime::load(mended)? else { return Ok(None) };
+        let text = runtime.vocab.get(id).unwrap_or_default();
+        let is_written = mended.text(names::TEMPLATE)?.is_some_and(|template| template.contains(text));
+        Ok((runtime.stops_by_key(id) || is_written && runtime.stops_by_name(id)).then(|| {
+            let message = format!(
+                "the pad token {id} {} is a stop token, so a fine-tune that masks its padding does not learn to stop",
+                quoted(text)
+            );
+            Finding::warning(Code::PadIsStop, message).with_key(&names::role(Role::Pad)).with_ids([id])
+        }))
+    }
+
     /// Fails if the check has taken a choice back, because the model's tokenizer says otherwise.
     pub(super) fn check_kept(&self, mended: &Header) -> Result<()> {
         let is_lost = |(role, id): &&(RoleKeys, Id)| mended.item(&role.keys[0]) != Some((*id).into());
@@ -136,9 +160,9 @@ fn check_reserved(header: &Header, template: Option<&str>, vocab: &Vocab, id: Id
     let is_free = matches!(vocab.kind(id), Kind::Control | Kind::Unused)
         || vocab.is_padding(id)
         || vocab.looks_special(id) && says_reserved;
-    let stated = |role| header.number(&names::role(role)).ok()??.whole::<Id>();
-    let role =
-        [Role::Bos, Role::Eos, Role::Unk, Role::Eot, Role::Eom].into_iter().find(|&role| stated(role) == Some(id));
+    let role = [Role::Bos, Role::Eos, Role::Unk, Role::Eot, Role::Eom]
+        .into_iter()
+        .find(|&role| stated_id(header, role) == Some(id));
     let is_kept = |key: &&str| names::template_in(key).is_some() && (template.is_none() || *key != names::TEMPLATE);
     let kept = header.names().filter(is_kept).filter_map(|key| header.text(key).ok()?);
     let why = if !is_free {

@@ -112,7 +112,8 @@ pub(crate) fn fix(
     checker.note_edits(&choices.edits);
     let keys = checker.changed_keys(&old);
     let edits = keys.iter().map(|key| Edit { key: key.clone(), item: checker.header.item(key) }).collect();
-    let changes: Vec<Change> = keys.into_iter().map(|key| change(key, &old, &checker.header)).collect();
+    let mut changes: Vec<Change> = keys.into_iter().map(|key| change(key, &old, &checker.header)).collect();
+    choices.name_renamed(&mut changes);
     let in_model = |error: Error| error.in_file(&name);
     let about_reference = |error: Error| error.in_file(original.map_or(&name, |it| &it.name));
     if let Some(fault) = checker.faults.iter().find(|fault| fault.cause == Cause::OtherTokens) {
@@ -120,6 +121,7 @@ pub(crate) fn fix(
     }
     choices.check_kept(&checker.header).map_err(in_model)?;
     checker.prove_harmless().map_err(in_model)?;
+    checker.findings.extend(choices.warn_of_pad(&checker.header).map_err(in_model)?);
     check_strict(&checker.findings, options.overrides.strict).map_err(about_reference)?;
 
     // A big-endian file or one of version 1 changes although no key does.

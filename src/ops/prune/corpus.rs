@@ -22,7 +22,7 @@ const CACHED_SEGMENTS: usize = 28_000;
 const CACHED_SEGMENT_BYTES: usize = 48;
 /// sentencepiece sums a line's scores in `f32`, so rounding can pick any path this close to the best.
 const NEAR_TIE: f64 = 0.005;
-/// How many windows are enough to tell that `whole_files` would matter.
+/// Without `whole_files`, only this many windows are encoded, for the count of the tokens that it would have kept.
 const SAMPLED_WINDOWS: usize = 4;
 
 /// The texts that a caller passes, which come before those of [`PruneOptions::corpus_files`].
@@ -162,6 +162,7 @@ struct Counter<'a> {
     /// WordPiece's unknown token.
     unknown_word: Option<Id>,
     counts: Vec<u64>,
+    /// The ids to count for each segment. For unigram they include the near ties, which the engine's own cache lacks.
     cache: HashMap<Box<str>, Box<[Id]>>,
 }
 
@@ -190,12 +191,12 @@ impl<'a> Counter<'a> {
                 tally(&ids);
             }
             Program::Library(Engine::SentencePiece(engine)) => {
-                for segment in engine.segments(&engine.normalize(line)?) {
+                for segment in engine.segments(engine.normalize(line).text()?) {
                     if let Some(ids) = self.cache.get(segment) {
                         tally(ids);
                         continue;
                     }
-                    let mut ids = engine.encode_normalized(segment)?;
+                    let mut ids = engine.encode_normalized(segment);
                     if engine.is_unigram() {
                         add_near_ties(engine, segment, &mut ids);
                     }

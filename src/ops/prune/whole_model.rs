@@ -47,7 +47,7 @@ pub(crate) struct WholeModel {
 }
 
 impl WholeModel {
-    /// Whatever can be refused is refused here.
+    /// Fails for a model that cannot be cut, so that this is known before the corpus is read.
     pub(crate) fn new(model: Model, options: &Options, cancel: &Cancel) -> Result<Self> {
         let checker = find_faults(&model, Goal { only_faults: true, ..Goal::new(None, options, cancel) })?;
         checker.prove_harmless()?;

@@ -14,7 +14,7 @@ use crate::format::{Reading, tiktoken};
 use crate::known::classes::Recipe;
 use crate::limits;
 use crate::text::quoted;
-use crate::tokenizer::{AddedToken, Id, Index, Kind, Normalizer, Pipeline, Role};
+use crate::tokenizer::{AddedToken, Id, Index, Kind, Normalizer, Pipeline, Role, unused_name};
 
 /// The order in which transformers appends those that are missing.
 const ROLES: [Role; 7] = [Role::Bos, Role::Eos, Role::Unk, Role::Sep, Role::Pad, Role::Cls, Role::Mask];
@@ -51,7 +51,7 @@ impl Additions<'_> {
         // Such a token can replace a placeholder, or a special token of another model with the same rank file.
         let is_gap = |&id: &u64| {
             id < vocab.len() as u64
-                && (vocab.has_at(id as Id, &format!("<unused {id}>"))
+                && (vocab.has_at(id as Id, &unused_name(id as Id))
                     || self.keeps_ids && vocab.kind(id as Id) != Kind::Normal)
         };
         let id = match (known, stated.filter(is_gap)) {
@@ -136,7 +136,7 @@ impl Folder {
         if special.is_empty() && listed.is_empty() && self.files.config.is_null() {
             return Ok(false);
         }
-        let has_own_code = !is_whole && self.files.class.is_none() && self.files.class_name.is_some();
+        let has_own_code = !is_whole && self.has_unknown_class();
         let keeps_ids = has_own_code || reading.format.name == tiktoken::READER.name;
         let Reading { pipeline, findings, .. } = reading;
         limits::TOKENS.check((pipeline.vocab.len() + listed.len() + special.len()) as u64)?;
@@ -151,7 +151,7 @@ impl Folder {
             while keeps_ids && (additions.pipeline.vocab.len() as u64) < *stated {
                 let vocab = &mut additions.pipeline.vocab;
                 limits::ID_GAPS.check_so_far(vocab.len() - old_size)?;
-                vocab.push(format!("<unused {}>", vocab.len()).as_bytes(), 0.0, Kind::Unused);
+                vocab.push_unused();
                 additions.pipeline.tokens_after_model += usize::from(is_after_model);
             }
             // A tokenizer.json's own entry beats added_tokens.json, which has no flags.
@@ -266,8 +266,8 @@ impl Folder {
         if !pipeline.normalizer.contains(&Normalizer::Prepend) || pipeline.model.is_unigram() {
             return;
         }
-        let normalized = pipeline.added.iter_mut().filter(|added| added.normalized);
-        let changed: Vec<Id> = normalized.map(|added| (added.normalized = false, added.id).1).collect();
+        let changed: Vec<Id> = pipeline.added.iter().filter(|added| added.normalized).map(|added| added.id).collect();
+        pipeline.added.iter_mut().for_each(|added| added.normalized = false);
         if !changed.is_empty() {
             self.unheeded.push(format!("version 4 matches {} only after a space", pipeline.vocab.describe(&changed)));
         }
@@ -306,7 +306,7 @@ impl Folder {
         }
     }
 
-    /// A tokenizer.json has its post-processor for this.
+    /// Takes from the class and the config what goes around a text. A tokenizer.json says that in its post-processor.
     fn set_wrapping(&self, reading: &mut Reading) {
         let was_bos = reading.pipeline.wrappers().0.is_some();
         let (wrapping, by_class) = (&mut reading.pipeline.wrapping, self.files.class.and_then(|class| class.wrapping));

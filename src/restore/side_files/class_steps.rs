@@ -171,7 +171,7 @@ impl Folder {
             return;
         }
         let is_rebuilt = is_llama && self.flag("add_prefix_space") == Some(!had_prefix) || !is_json;
-        let has_own_code = !is_json && self.files.class.is_none() && self.files.class_name.is_some();
+        let has_own_code = !is_json && self.has_unknown_class();
         if has_own_code && self.flag("add_prefix_space") == Some(!had_prefix) {
             reading.findings.push(self.prefix_is_not_applied(&pipeline.vocab, had_prefix));
         } else if is_rebuilt && (is_llama || self.files.class.is_none()) {

@@ -32,6 +32,11 @@ impl Folder {
         self.files.class.map(|class| class.recipe)
     }
 
+    /// Whether the files name a class that has no row. Such a model usually comes with code of its own.
+    fn has_unknown_class(&self) -> bool {
+        self.files.class.is_none() && self.files.class_name.is_some()
+    }
+
     /// The class or the model type, for a message.
     fn describe_class(&self) -> String {
         match &self.files.class_name {

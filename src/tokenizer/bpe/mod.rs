@@ -10,7 +10,7 @@ mod tournament;
 use foldhash::HashMap;
 
 pub(crate) use self::merger::{Merger, Step, Symbol};
-use super::{Id, Index, Kind, Merges, Pipeline, TokenText, Vocab};
+use super::{Id, Index, Kind, Merge, Merges, Pipeline, TokenText, Vocab};
 
 /// In a longer token, a pair of ids is looked up once. Hashing its text every time would be quadratic.
 const SHORT_BYTES: usize = 64;
@@ -54,12 +54,10 @@ pub(crate) struct Tracer<'a> {
 impl<'a> Tracer<'a> {
     /// Follows `merges` as tokenizers does, or without them the scores as sentencepiece does.
     pub(crate) fn new(vocab: &'a Vocab, index: &'a Index, merges: Option<&'a Merges>) -> Self {
-        let rule = merges.map_or(Rule::Scores { places: None, seen_pairs: HashMap::default() }, |merges| {
-            // Of two identical merges, tokenizers keeps the later.
-            let ranked = merges.list.iter().zip(0..);
-            let by_pair = ranked.map(|(merge, rank)| ((merge.left, merge.right), (rank, merge.result))).collect();
-            Rule::Ranks { merges, by_pair }
-        });
+        let rule = match merges {
+            Some(merges) => Rule::Ranks { merges, by_pair: Merge::by_pair(&merges.list) },
+            None => Rule::Scores { places: None, seen_pairs: HashMap::default() },
+        };
         Self { vocab, index, rule, merger: Merger::default(), trace: Trace::default() }
     }
 

@@ -53,7 +53,7 @@ impl Rivals {
         Self(rivals)
     }
 
-    /// Each merge, with the merges of its tie that want its right half for their left one.
+    /// The merges, grouped by their tie and their left half.
     fn by_left_half(&self) -> HashMap<(u32, Id), Vec<Merge>> {
         let mut found: HashMap<_, Vec<Merge>> = HashMap::default();
         self.0.iter().for_each(|&(tie, merge)| found.entry((tie, merge.left)).or_default().push(merge));

@@ -14,7 +14,7 @@ use std::hint::black_box;
 use foldhash::fast::RandomState;
 
 use super::prefetch::prefetch;
-use super::{Id, Kind, TokenText, Vocab};
+use super::{Id, Kind, TokenText, Vocab, unused_name};
 use crate::limits;
 
 /// The low bits of a slot hold an id plus one; zero is a free slot.
@@ -176,11 +176,8 @@ impl Index {
     }
 
     /// Keeps a token's slot under a unique name that no text produces.
-    ///
-    /// The name holds a space, and every pipeline escapes, maps or splits at spaces before it
-    /// looks a token up.
     pub(crate) fn retire(&mut self, vocab: &mut Vocab, id: Id) {
-        let mut name = format!("<unused {id}>");
+        let mut name = unused_name(id);
         while !self.rename(vocab, id, name.as_bytes()) {
             name.push('>');
         }

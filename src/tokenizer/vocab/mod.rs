@@ -46,6 +46,12 @@ impl Kind {
         }
     }
 
+    /// Whether SentencePiece finds such a piece in a text. Control, byte and unknown pieces are only names.
+    #[inline]
+    pub(crate) fn is_matched(self) -> bool {
+        matches!(self, Self::Normal | Self::UserDefined | Self::Unused)
+    }
+
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Normal => "normal",
@@ -199,6 +205,11 @@ impl Vocab {
         self.len() as Id - 1
     }
 
+    /// Appends an id that has no token.
+    pub(crate) fn push_unused(&mut self) {
+        self.push(unused_name(self.len() as Id).as_bytes(), 0.0, Kind::Unused);
+    }
+
     fn store(&mut self, text: &[u8]) -> Span {
         let span = Span::new(self.file.len() + self.own.len(), text.len());
         self.own.extend_from_slice(text);
@@ -287,6 +298,12 @@ fn ids_where<T: Copy>(items: &[T], test: impl Fn(T) -> bool + Copy) -> impl Iter
     likely.flat_map(move |(block, first)| {
         block.iter().zip(first..).filter(move |&(&item, _)| test(item)).map(|(_, id)| id)
     })
+}
+
+/// The name of an id that has no token. No text produces it, because every pipeline escapes, maps or splits at spaces
+/// before it looks a token up.
+pub(crate) fn unused_name(id: Id) -> String {
+    format!("<unused {id}>")
 }
 
 /// `<0x41>` for 0x41.

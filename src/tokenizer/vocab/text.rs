@@ -69,7 +69,7 @@ impl<'a> TokenText<'a> {
 
     /// A short text as a little-endian number.
     #[inline(always)]
-    pub(in crate::tokenizer) fn packed(self) -> Option<u128> {
+    pub(crate) fn packed(self) -> Option<u128> {
         #[inline(never)]
         fn pack_bytewise(text: &[u8]) -> u128 {
             text.iter().rev().fold(0, |packed, &byte| packed << 8 | u128::from(byte))

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use tokenizers::Tokenizer;
 
 use super::{PATTERN, compared, with_pattern};
+use crate::support::judge::Calls;
 use crate::support::{Folder, testdata};
 
 const STAGES: [&str; 4] = ["/normalizer", "/pre_tokenizer", "/post_processor", "/decoder"];
@@ -93,15 +94,15 @@ fn mutated(original: &Value, kind: usize, [first, second]: [Index; 2]) -> Option
 /// Tries each token and each two parts between parts, and each two tokens of a sample.
 fn brute_force(sides: &[Tokenizer; 2], offset: usize) -> Option<String> {
     let ids = 0..sides[0].get_vocab_size(true) as u32;
-    let tokens: Vec<String> = ids.filter_map(|id| sides[0].decode(&[id], false).ok()).collect();
+    let tokens: Vec<String> = ids.filter_map(|id| sides[0].text_of(&[id]).ok()).collect();
     let parts = PARTS.iter().flat_map(|a| PARTS.iter().flat_map(move |b| [format!("{a}{b}"), format!("{a}{b}er")]));
     let mixed = tokens.iter().enumerate().flat_map(|(at, token)| {
         let (part, other) = (PARTS[(at + offset) % PARTS.len()], &tokens[(at * 7 + offset) % tokens.len()]);
         [token.clone(), format!("{part}{token}"), format!("{token}{part}"), format!("{token}{other}")]
     });
     let outcome = |side: &Tokenizer, text: &str| {
-        let ids = side.encode_fast(text, true).ok()?.get_ids().to_vec();
-        Some((side.decode(&ids, false).ok()?, ids))
+        let ids = side.encoding(text, true).ok()?.ids().to_vec();
+        Some((side.text_of(&ids).ok()?, ids))
     };
     parts.chain(mixed).find(|text| outcome(&sides[0], text) != outcome(&sides[1], text))
 }
@@ -126,7 +127,7 @@ proptest! {
     fn compare_notices_each_mutation_that_brute_force_does(which in 0..5_usize, kind in 0..11_usize, picks: [Index; 2]) {
         let a = original(which);
         let b = mutated(&a, kind, picks).ok_or(TestCaseError::reject("this tokenizer has no such part"))?;
-        let load = |json: &Value| Tokenizer::from_bytes(json.to_string()).map_err(|_| TestCaseError::reject("not loadable"));
+        let load = |json: &Value| tokenizers::from_bytes(json.to_string()).map_err(|_| TestCaseError::reject("not loadable"));
         let sides = [load(&a)?, load(&b)?];
         // The library panics on some files that it loads.
         let found = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| brute_force(&sides, picks[1].index(1000))));

@@ -105,23 +105,26 @@ fn a_recent_name_is_sound_with_a_note_about_older_builds() {
 }
 
 #[test]
-fn falcon_3_keeps_its_ids_without_a_step_after_the_bytes() {
+fn falcon_3_keeps_its_ids_without_digits_after_the_bytes() {
     // `Â½` spells ½, whose second byte looks like a numeral.
     let gguf = Gguf::gpt2().set("pre", "falcon3").token("Â½", 0.0, NORMAL);
     let mut merges = gguf.items("merges").to_vec();
     merges.push("Â ½".into());
     let mut original = convert(&gguf).ok().json();
     let written = convert(&gguf.set("merges", Value::Array(8, merges))).ok();
-    assert_eq!(written.json()["pre_tokenizer"]["pretokenizers"][3]["type"], "ByteLevel");
+    assert_eq!(written.json()["pre_tokenizer"]["pretokenizers"][2]["pattern"]["Regex"], "[0-9]");
     original["model"]["merges"].as_array_mut().unwrap().push("Â ½".into());
     original["pre_tokenizer"]["pretokenizers"] = json!([
         {"type": "Punctuation", "behavior": "Contiguous"},
         {"type": "ByteLevel", "add_prefix_space": false, "trim_offsets": true, "use_regex": true},
         {"type": "Digits", "individual_digits": true},
     ]);
-    let (ours, theirs) = (Judge::load(&written.stdout), Judge::load(original.to_string().as_bytes()));
+    // tokenizers 1.0 refuses that order. tests/python/test_json_engine.py holds `encode` to 0.23, which runs it.
+    let (ours, folder) = (Judge::load(&written.stdout), Folder::new());
+    folder.write("original.json", original.to_string());
     for text in ["a ½ of 1234, in  12 days", "ü٣٤ ²³ the 中文 нет"] {
-        assert_eq!(ours.encode(text), theirs.encode(text), "{text}");
+        let ids: Vec<String> = ours.encode(text).iter().map(u32::to_string).collect();
+        assert_eq!(folder.run(&["encode", "original.json", text]).ok().text().trim_end(), ids.join(" "), "{text}");
     }
 }
 
@@ -136,4 +139,17 @@ fn rows_beyond_the_tokens_are_sound_only_by_design() {
     check(&inkling(tokens)).ok();
     check(&inkling(tokens + 5)).exits(1).prints("inkling2.vocab_size_unpadded");
     check(&Gguf::gpt2().with_tensors(&embedding)).exits(1).prints("[token-count]");
+}
+
+#[test]
+fn a_recent_tensor_type_gets_a_note_by_default() {
+    let folder = Folder::new();
+    for (code, shape) in [(42, 64), (43, 18), (Tensor::F32, 32)] {
+        let mut tensor = Tensor::new("output_norm.weight", &[32], Tensor::F32);
+        (tensor.type_code, tensor.shape) = (code, vec![shape]);
+        folder.write("m.gguf", Gguf::gpt2().with_tensors(&[tensor]));
+        let note = format!("({code}) [older-llama-cpp]");
+        assert_eq!(folder.run(&["check", "m.gguf"]).ok().stderr.contains(&note), code != Tensor::F32);
+        assert_eq!(folder.run(&["check", "m.gguf", "-q"]).ok().stderr, "");
+    }
 }

@@ -2,18 +2,19 @@
 
 use sentencepiece_rs::SentencePieceProcessor;
 use serde_json::Value;
+use tokenizers::{DecodeOptions, EncodeOptions, Encoding, Inputs, Tokenizer};
 
 use super::testdata;
 
 pub enum Judge {
     SentencePiece(Box<SentencePieceProcessor>),
-    Tokenizers(Box<tokenizers::Tokenizer>),
+    Tokenizers(Tokenizer),
 }
 
 impl Judge {
     pub fn load(file: &[u8]) -> Self {
         if file.starts_with(b"{") {
-            Self::Tokenizers(Box::new(tokenizers::Tokenizer::from_bytes(file).unwrap()))
+            Self::Tokenizers(tokenizers::from_bytes(file).unwrap())
         } else {
             Self::SentencePiece(Box::new(SentencePieceProcessor::from_serialized_model(file).unwrap()))
         }
@@ -23,7 +24,7 @@ impl Judge {
     pub fn encode(&self, text: &str) -> Vec<u32> {
         match self {
             Self::SentencePiece(model) => model.encode_to_ids(text).unwrap().into_iter().map(|id| id as u32).collect(),
-            Self::Tokenizers(tokenizer) => tokenizer.encode(text, false).unwrap().get_ids().to_vec(),
+            Self::Tokenizers(tokenizer) => tokenizer.ids(text),
         }
     }
 
@@ -40,6 +41,44 @@ impl Judge {
         for (text, ids) in expected_ids(name) {
             assert_eq!(self.encode(&text), ids, "{name}: {text:?}");
         }
+    }
+}
+
+/// Short forms of the calls into tokenizers.
+pub trait Calls {
+    /// With `is_wrapped`, the post-processor adds its tokens.
+    fn encoding(&self, input: impl Into<Inputs>, is_wrapped: bool) -> tokenizers::Result<Encoding>;
+
+    fn text_of(&self, ids: &[u32]) -> tokenizers::Result<String>;
+
+    /// The tokens as the vocabulary spells them, with a space between them.
+    fn tokens_of(&self, ids: &[u32]) -> String;
+
+    /// Without BOS and EOS.
+    fn ids(&self, text: &str) -> Vec<u32> {
+        self.encoding(text, false).unwrap().ids().to_vec()
+    }
+
+    fn wrapped_ids(&self, input: impl Into<Inputs>) -> Vec<u32> {
+        self.encoding(input, true).unwrap().ids().to_vec()
+    }
+}
+
+impl Calls for Tokenizer {
+    fn encoding(&self, input: impl Into<Inputs>, is_wrapped: bool) -> tokenizers::Result<Encoding> {
+        let mut options = EncodeOptions::default();
+        options.add_special_tokens = is_wrapped;
+        Ok(self.encode(input, &options).wait()?.remove(0))
+    }
+
+    fn text_of(&self, ids: &[u32]) -> tokenizers::Result<String> {
+        let mut options = DecodeOptions::default();
+        options.skip_special_tokens = false;
+        self.decode(ids, &options)
+    }
+
+    fn tokens_of(&self, ids: &[u32]) -> String {
+        ids.iter().map(|&id| self.id_to_token(id).unwrap()).collect::<Vec<_>>().join(" ")
     }
 }
 

@@ -106,7 +106,11 @@ pub struct Run {
 
 impl Run {
     pub fn of(command: &mut Command, input: &[u8]) -> Self {
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        // About once in a thousand times, Wine fails to start a process with ERROR_INTERNAL_ERROR.
+        let is_wines_slip = |error: &std::io::Error| cfg!(wine) && error.raw_os_error() == Some(1359);
+        let mut child =
+            command.spawn().or_else(|error| if is_wines_slip(&error) { command.spawn() } else { Err(error) }).unwrap();
         let mut stdin = child.stdin.take().unwrap();
         let output = std::thread::scope(|scope| {
             // The command need not read all of it.

@@ -41,7 +41,7 @@ impl SentencePiece {
         }
         append_bytes(&mut text, &mut bytes);
         match &self.specs.denormalizer {
-            Some(denormalizer) => denormalizer.apply(&text, |_| None),
+            Some(denormalizer) => denormalizer.apply(&text, |_| None).text().map(str::to_owned),
             None => Ok(text),
         }
     }

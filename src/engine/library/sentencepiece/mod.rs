@@ -8,14 +8,16 @@ mod normalizer;
 mod trie;
 mod unigram;
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
-use foldhash::HashSet;
 use prost::Message;
 
-use self::normalizer::Normalizer;
+use self::normalizer::{Normalized, Normalizer};
 use self::trie::Trie;
 use self::unigram::Unigram;
+use super::segments::{Neighbours, each_segment};
+use super::word_cache::{PerThread, WordCache};
 use crate::error::{Error, Result};
 use crate::format::Reading;
 use crate::format::sentencepiece::ModelFile;
@@ -34,8 +36,8 @@ pub(crate) struct SentencePiece {
     byte_pieces: Option<Vec<Id>>,
     /// The USER_DEFINED pieces, which are neither normalized nor merged.
     user_defined: Trie,
-    /// Each two characters that are neighbours in some piece. Between any others, no token can span.
-    neighbours: OnceLock<HashSet<(char, char)>>,
+    neighbours: OnceLock<Neighbours>,
+    caches: PerThread<WordCache>,
     unigram: OnceLock<Unigram>,
 }
 
@@ -89,12 +91,13 @@ impl SentencePiece {
         let ModelFile { vocab, len, specs } = ModelFile::new(reading, false, &mut Vec::new())?;
         let mut vocab = vocab.into_owned();
         vocab.truncate(len);
-        let (specs, index) = (Specs::parse(&specs)?, OnceLock::new());
+        let (mut specs, index) = (Specs::parse(&specs)?, OnceLock::new());
         let byte_piece = |byte| {
             let index = index.get_or_init(|| Index::new(&vocab));
             index.get(&vocab, &byte_token_name(byte)).ok_or_else(|| Error::damaged("it lacks some of its byte pieces"))
         };
         let unknown = vocab.ids_of(Kind::Unknown).next().unwrap_or_default();
+        vocab.ids_of(Kind::UserDefined).for_each(|id| specs.normalizer.watch_for(vocab.text(id)));
         Ok(Self {
             byte_pieces: specs.byte_fallback.then(|| (0..=u8::MAX).map(byte_piece).collect()).transpose()?,
             user_defined: Trie::new(&vocab, vocab.ids_of(Kind::UserDefined)),
@@ -103,6 +106,7 @@ impl SentencePiece {
             index,
             specs,
             neighbours: OnceLock::new(),
+            caches: PerThread::default(),
             unigram: OnceLock::new(),
         })
     }
@@ -143,35 +147,37 @@ impl SentencePiece {
         longest
     }
 
-    /// The piece that a text can yield. Control, byte and unknown pieces are only names.
+    /// The piece that a text can yield.
     #[inline]
     fn piece(&self, text: TokenText) -> Option<Id> {
         let index = self.index.get_or_init(|| Index::new(&self.vocab));
-        index.get(&self.vocab, text).filter(|&id| is_matched(self.vocab.kind(id)))
+        index.get(&self.vocab, text).filter(|&id| self.vocab.kind(id).is_matched())
     }
 
-    pub(crate) fn normalize(&self, text: &str) -> Result<String> {
+    pub(crate) fn normalize(&self, text: &str) -> Normalized {
         self.specs.normalizer.apply(text, |rest| self.user_defined_at(rest))
     }
 
-    /// Cuts normalized text wherever no piece can span.
-    pub(crate) fn segments<'t>(&self, mut rest: &'t str) -> impl Iterator<Item = &'t str> {
+    /// Cuts normalized text wherever no piece can span, and hands `take` the place of each segment.
+    #[inline(always)]
+    fn each_segment(&self, text: &str, take: impl FnMut(Range<usize>)) {
         let neighbours = self.neighbours.get_or_init(|| {
-            let pieces = self.vocab.ids().filter(|&id| is_matched(self.vocab.kind(id))).map(|id| self.vocab.str(id));
-            pieces.flat_map(|text| text.chars().zip(text.chars().skip(1))).collect()
+            Neighbours::new(
+                self.vocab.ids().filter(|&id| self.vocab.kind(id).is_matched()).map(|id| self.vocab.str(id)),
+            )
         });
-        let is_cut = move |before, after| match self.specs.model_type {
-            ModelType::Word => SPACE.starts_with(after),
-            _ => !neighbours.contains(&(before, after)),
-        };
-        std::iter::from_fn(move || {
-            let mut characters = rest.char_indices();
-            let (_, mut before) = characters.next()?;
-            let cut = characters.find(|&(_, after)| is_cut(std::mem::replace(&mut before, after), after));
-            let segment;
-            (segment, rest) = rest.split_at(cut.map_or(rest.len(), |(at, _)| at));
-            Some(segment)
-        })
+        let has_words = self.specs.model_type == ModelType::Word;
+        each_segment(
+            text,
+            |before, after| if has_words { SPACE.starts_with(after) } else { !neighbours.has(before, after) },
+            take,
+        );
+    }
+
+    pub(crate) fn segments<'t>(&self, text: &'t str) -> Vec<&'t str> {
+        let mut segments = Vec::new();
+        self.each_segment(text, |place| segments.push(&text[place]));
+        segments
     }
 
     /// Each piece that occurs in a segment, with its start and end, in the order of their starts.
@@ -184,38 +190,46 @@ impl SentencePiece {
         found
     }
 
-    pub(crate) fn encode_normalized(&self, text: &str) -> Result<Vec<Id>> {
-        let mut ids = Vec::with_capacity(text.len() / 3);
-        let mut emit = |id: Option<Id>, text: &[u8]| match (id, &self.byte_pieces) {
-            (Some(id), _) => ids.push(id),
+    /// Appends the id of a piece, or with `None` those of an unknown text.
+    #[inline]
+    fn push(&self, ids: &mut Vec<Id>, piece: Option<Id>, text: &[u8]) {
+        match (piece, &self.byte_pieces) {
             (None, Some(pieces)) => ids.extend(text.iter().map(|&byte| pieces[usize::from(byte)])),
-            // A run of unknown characters gets one id.
-            (None, None) => ids.extend((ids.last() != Some(&self.unknown)).then_some(self.unknown)),
-        };
+            _ => ids.push(piece.unwrap_or(self.unknown)),
+        }
+    }
+
+    pub(crate) fn encode_normalized(&self, text: &str) -> Vec<Id> {
+        let mut ids = Vec::with_capacity(text.len() / 3);
         let used = |text: &[u8]| self.piece(text.into()).filter(|&id| self.vocab.kind(id) != Kind::Unused);
         match self.specs.model_type {
-            ModelType::Unigram => self.unigram().encode(&self.vocab, text, emit),
-            ModelType::Bpe => bpe::encode(self, text, emit),
-            ModelType::Word => self.segments(text).for_each(|word| emit(used(word.as_bytes()), word.as_bytes())),
+            ModelType::Unigram => {
+                self.caches.with(WordCache::new, |cache| unigram::encode(self, text, cache, &mut ids))
+            }
+            ModelType::Bpe => self.caches.with(WordCache::new, |cache| bpe::encode(self, text, cache, &mut ids)),
+            ModelType::Word => self.each_segment(text, |place| {
+                let word = &text.as_bytes()[place];
+                self.push(&mut ids, used(word), word);
+            }),
             ModelType::Char => {
                 let mut rest = text.as_bytes();
                 while let Some(&first) = rest.first() {
                     let symbol;
                     (symbol, rest) = rest.split_at(self.user_defined_at(rest).unwrap_or(character_len(first)));
-                    emit(used(symbol), symbol);
+                    self.push(&mut ids, used(symbol), symbol);
                 }
             }
         }
-        Ok(ids)
+        // A run of unknown characters gets one id.
+        if self.byte_pieces.is_none() {
+            ids.dedup_by(|next, last| *next == self.unknown && *last == self.unknown);
+        }
+        ids
     }
 
     pub(super) fn encode(&self, text: &str) -> Result<Vec<Id>> {
-        self.encode_normalized(&self.normalize(text)?)
+        Ok(self.encode_normalized(self.normalize(text).text()?))
     }
-}
-
-fn is_matched(kind: Kind) -> bool {
-    matches!(kind, Kind::Normal | Kind::UserDefined | Kind::Unused)
 }
 
 /// The length of the UTF-8 character that starts with this byte.

@@ -3,7 +3,11 @@
 //! A charsmap spells each byte as byte-level BPE does, and a denormalizer undoes that. SentencePiece has no
 //! pre-tokenizer, so a merge can cross the boundary between two words. Two things make that rare:
 //! `order` scores the merges class by class, and `guards` adds a few pieces that keep neighbours apart.
-//! Both learn where words end from `words`, which runs the pre-tokenizer's patterns.
+//! Both learn where words end from `words`, which runs the pre-tokenizer's patterns. If a pattern cannot be run,
+//! there are no classes and no guards, and only the tokens that end in a space are merged last.
+//!
+//! A token that the patterns would cut is typed UNUSED, so that no text gets it. GLM-4.6 has tokens such as ` 1`,
+//! although its pattern cuts between a space and a digit.
 
 mod guards;
 mod order;

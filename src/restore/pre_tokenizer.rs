@@ -1,24 +1,20 @@
 //! The pre-tokenizer, which a GGUF only names.
 
 use super::Repair;
-use super::alphabet::{WordMark, word_mark};
+use super::alphabet::{WordMark, take_for, word_mark};
 use crate::error::Result;
 use crate::evidence::{Evidence, Setting};
 use crate::finding::{Code, Finding, Level};
 use crate::format::gguf::names;
 use crate::known::layouts;
 use crate::known::llama_cpp::INERT_PRES;
-use crate::known::model_labels::{GEMMA4, GPT2, LLAMA, ModelLabel, WHITESPACE};
+use crate::known::model_labels::{GEMMA4, GPT2, LLAMA, WHITESPACE};
 use crate::known::pre_tokenizers::{DOUBTFUL, IGNORE_MERGES, NFC, NO_NORMALIZER, PreTokenizer, STAND_IN, Shape};
 use crate::known::vocabularies::Vocabulary;
 use crate::text::quoted;
 use crate::tokenizer::Splitter;
 
 const PRE_FLAG: &str = "--pre";
-
-pub(super) fn take_for(repair: &mut Repair, label: &'static ModelLabel) {
-    (repair.label, repair.pipeline.model, repair.pipeline.alphabet) = (Some(label), (label.model)(), label.alphabet);
-}
 
 impl Repair<'_> {
     /// The pre-tokenizer that the caller or the file names.
@@ -43,7 +39,7 @@ impl Repair<'_> {
 }
 
 /// Looks the `pre` name up, or infers a missing one. The name can also change the model.
-pub(super) fn resolve_pre(repair: &mut Repair) -> Result<()> {
+pub(super) fn resolve(repair: &mut Repair) -> Result<()> {
     repair.pre = if repair.is_labelled(&GPT2) {
         byte_level_pre(repair)
     } else {
