@@ -2,6 +2,10 @@
 
 Each model is converted by gguf2spm and, if that is installed, by litert-torch. Its converter needs none of
 that package's heavy dependencies: `pip install --no-deps litert-torch==0.10.0`.
+
+The table in docs/converting.md was measured with sentencepiece 0.2.3 and tokenizers 0.23.3. Its texts are Natsume
+Soseki's "Botchan" in English and "Wagahai wa Neko de Aru" in Japanese, Python 3.11's standard library, the source of
+the tokenizers 0.23 crate, and the READMEs of this project's dependencies.
 """
 
 import argparse

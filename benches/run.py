@@ -8,15 +8,17 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import files
+from encoders import ENCODERS
 from timing import Contender, race
 
 ROOT = Path(__file__).resolve().parent.parent
-PARTS = ("convert", "peers", "encode", "extremes", "scale", "zoo", "prune", "fix")
+PARTS = ("convert", "peers", "encode", "extremes", "scale", "check", "zoo", "prune", "fix")
 # For each flag that names a GGUF: the real model that it is meant for, and how one of that size is generated.
 MODELS = {
     "llama": ("Mistral 7B", files.sentencepiece_bpe, 32_000),
@@ -24,6 +26,7 @@ MODELS = {
     "small-t5": ("T5", files.unigram, 32_000),
     "t5": ("XLM-R", files.unigram, 250_000),
     "gpt2": ("Qwen 2.5", files.byte_level_bpe, 152_000),
+    "llama-3": ("Llama 3.2", files.byte_level_bpe, 128_000),
     "large-gpt2": ("GPT-OSS", files.byte_level_bpe, 200_000),
 }
 CONVERSIONS = [
@@ -47,8 +50,12 @@ class Benchmark:
         return path if given or path.exists() else generate(path, tokens)
 
     def corpus(self, megabytes: int) -> Path:
-        text, path = self.args.text.read_bytes(), self.work / f"corpus{megabytes}.txt"
-        path.write_bytes(text * round(megabytes * 10**6 / len(text)))
+        """Text that does not repeat, as far as it goes: the prose of `--text`, then Python's standard library."""
+        library = Path(sysconfig.get_path("stdlib"))
+        sources = [path for path in sorted(library.rglob("*.py")) if "site-packages" not in path.parts]
+        texts = dict.fromkeys(path.read_text("utf-8-sig", "ignore") for path in [*self.args.text, *sources])
+        path = self.work / f"corpus{megabytes}.txt"
+        path.write_text("".join(texts).encode()[: megabytes * 10**6].decode(errors="ignore"), encoding="utf-8")
         return path
 
     def ours(self, source: Path, output: str, name: str = "gguf2spm") -> Contender:
@@ -88,13 +95,33 @@ class Benchmark:
             race(title, contenders, 3)
 
     def encode(self) -> None:
-        text = self.corpus(5)
-        for label, peer in [("llama", "sentencepiece"), ("small-t5", "sentencepiece"), ("gpt2", "tokenizers")]:
-            converted = self.work / ("peer.model" if peer == "sentencepiece" else "peer.json")
-            subprocess.run([self.args.binary, self.model(label), "-o", converted], check=True, capture_output=True)
-            ours = Contender("gguf2spm", [self.args.binary, "encode", self.model(label)], stdin=text)
-            contenders = [*self.python_peer(peer, peer, peer, converted, text), ours]
-            race(f"Encoding 5 MB of lines, {label}", contenders, self.args.rounds)
+        text, line, clock = self.corpus(17), self.work / "line.txt", self.work / "seconds"
+        line.write_text("The quick brown fox jumps over the lazy dog.\n")
+        for label in ("gpt2", "llama-3", "llama", "small-t5"):
+            binary, model, converted = self.args.binary, self.model(label), self.work / "peer.json"
+            subprocess.run([binary, model, "-o", converted], check=True, capture_output=True)
+            # Each peer gets the tokenizer.json that was published, if it lies beside the GGUF.
+            published = model.with_name("original.json")
+            script = [self.args.encoders_python, ROOT / "benches/encoders.py"]
+            for source, title in [(text, f"{text.stat().st_size / 1e6:.0f} MB"), (line, "one line")]:
+                paths = [published if published.exists() else converted, source, clock]
+                contenders = [
+                    Contender("gguf2spm count", [binary, "count", model, source]),
+                    Contender("gguf2spm encode", [binary, "encode", model], stdin=source),
+                    *(Contender(name, [*script, name, *paths], clock=clock) for name in ENCODERS),
+                ]
+                race(f"Loading {label} and encoding {title}", contenders, self.args.rounds, fewest=5)
+
+    def check(self) -> None:
+        for label in ("llama", "t5", "gpt2"):
+            counts, binary = (100_000, 1_000_000), self.args.binary
+            models = {count: MODELS[label][1](self.work / f"{count}.gguf", count) for count in counts}
+            for command, inputs in [("check", 1), ("compare", 2)]:
+                contenders = [
+                    Contender(f"{count:,} tokens", [binary, command, *[model] * inputs], codes=(0, 1))
+                    for count, model in models.items()
+                ]
+                race(f"{command} with ten times the tokens, {label}", contenders, 5)
 
     def extremes(self) -> None:
         """Vocabularies on which a careless algorithm is quadratic."""
@@ -142,7 +169,7 @@ class Benchmark:
 
     def prune(self) -> None:
         contenders = []
-        for megabytes in (10, 100):
+        for megabytes in (2, 20):
             corpus = self.corpus(megabytes)
             command = [self.args.binary, "prune", self.llama, "--corpus", corpus, "-o", self.work / "out.model"]
             contenders.append(Contender(f"{megabytes} MB", command))
@@ -153,7 +180,7 @@ class Benchmark:
             self.fix_one(label)
 
     def fix_one(self, label: str) -> None:
-        model = files.with_tensors(self.work / "model.gguf", self.model(label), 2 * 10**9)
+        model = files.with_tensors(self.work / "model.gguf", self.model(label), 12 * 10**8)
         out = self.work / "fixed.gguf"
         template = self.work / "chat.jinja"
         template.write_text("{% for message in messages %}{{ message.content + eos_token }}{% endfor %}")
@@ -166,7 +193,7 @@ class Benchmark:
         if subprocess.run([*peer, "--help"], capture_output=True).returncode == 0:
             command = [*peer, model, out, "--chat-template", template.read_text(), "--force"]
             contenders.append(Contender("gguf-new-metadata", command, out))
-        race(f"A new chat template for a 2 GB model, {label}", contenders, 7, fewest=7)
+        race(f"A new chat template for a 1.2 GB model, {label}", contenders, 7, fewest=7)
 
 
 def main() -> None:
@@ -180,9 +207,10 @@ def main() -> None:
             help=f"a GGUF such as that of {model} [default: generate one]",
         )
     parser.add_argument(
-        "--text", type=Path, default=ROOT / "testdata/text.txt", help="the text that the corpus repeats"
+        "--text", type=Path, nargs="+", default=[ROOT / "testdata/text.txt"], help="the prose of the corpus"
     )
     parser.add_argument("--python", default=sys.executable, help="the Python that has the peers' packages")
+    parser.add_argument("--encoders-python", default=sys.executable, help="the Python with benches/requirements.txt")
     parser.add_argument("--rounds", type=int, default=200, help="the most runs of each command")
     args = parser.parse_args()
     if not args.binary:

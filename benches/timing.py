@@ -22,6 +22,10 @@ class Contender:
     # Removed before each run, outside the timing.
     output: Path | None = None
     stdin: Path = Path(os.devnull)
+    # A file into which the command writes the seconds that count, if not all of its time does.
+    clock: Path | None = None
+    # The exit codes that are no failure.
+    codes: Sequence[int] = (0,)
     seconds: list[float] = field(default_factory=list)
     peak_bytes: int | None = None
     failed: bool = False
@@ -45,7 +49,7 @@ class Contender:
         with self.stdin.open("rb") as stdin:
             command = gnu_time + self._clear()
             done = subprocess.run(command, stdin=stdin, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-        self.failed = done.returncode != 0
+        self.failed = done.returncode not in self.codes
         self.peak_bytes = int(done.stderr.splitlines()[-1]) * 1024 if gnu_time else None
 
     def run(self) -> None:
@@ -53,8 +57,9 @@ class Contender:
         streams = [(os.POSIX_SPAWN_OPEN, 0, str(self.stdin), os.O_RDONLY, 0), *QUIET]
         start = time.perf_counter()
         _, status = os.waitpid(os.posix_spawn(arguments[0], arguments, environment, file_actions=streams), 0)
-        self.seconds.append(time.perf_counter() - start)
-        self.failed |= status != 0
+        elapsed = time.perf_counter() - start
+        self.failed |= os.waitstatus_to_exitcode(status) not in self.codes
+        self.seconds.append(float(self.clock.read_text()) if self.clock and not self.failed else elapsed)
 
 
 def race(title: str, contenders: Sequence[Contender], rounds: int, fewest: int = FEWEST_RUNS) -> None:
