@@ -62,7 +62,8 @@ jobs:
           python .ci/try_package.py "$program"
           folder=gguf2spm-$TARGET
           mkdir dist "$folder"
-          cp -R "$program" README.md docs LICENSE-* "$folder"
+          cp -R "$program" README.md CHANGELOG.md docs LICENSE-* "$folder"
+          mkdir "$folder/web" && cp web/README.md "$folder/web"
           if [ "$ending" = zip ]; then packer=zipfile; else packer=tarfile; fi
           python -m "$packer" --create "dist/$folder.$ending" "$folder"
       - uses: actions/upload-artifact@v6

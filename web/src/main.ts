@@ -1,0 +1,106 @@
+// Joins the picker to the views of a result.
+
+import sampleUrl from "../sample/sample.gguf?url";
+import { Cancelled, Engine, failure } from "./engine.js";
+import { modelAndOriginal, picked, type Source, title } from "./source.js";
+import { announce } from "./views/activity.js";
+import { button, byId, h } from "./views/dom.js";
+import { exploreView } from "./views/explore.js";
+import { outputsView } from "./views/outputs.js";
+import { problemView } from "./views/parts.js";
+import { acceptDrops, pickerView } from "./views/picker.js";
+import { summaryView } from "./views/summary.js";
+import { verdictView } from "./views/verdict.js";
+
+let current: Engine | undefined;
+
+/** Ends the work on the last input, and returns a new place for results. Late answers go to the old one, unseen. */
+function clear(heading: string): HTMLElement {
+  current?.close();
+  const [name, place] = [h("h2", { className: "name", tabIndex: -1 }, heading), h("div", { className: "stack" })];
+  byId("result").replaceChildren(name, place);
+  document.body.classList.add("has-result");
+  name.focus();
+  return place;
+}
+
+function choicesView(source: Source, names: string[]): HTMLElement {
+  const choice = (name: string) =>
+    h(
+      "li",
+      {},
+      button(name.replace(/^hf:\/\/[^/]*\/[^/]*\//, ""), () => open({ ...source, name })),
+    );
+  return h(
+    "section",
+    { className: "card" },
+    h("h3", {}, "Choose a model"),
+    h("ul", { className: "choices" }, ...names.map(choice)),
+  );
+}
+
+/** An input that has no summary can still have models to choose from, or a fault that a check explains. */
+async function explain(engine: Engine, error: unknown, place: HTMLElement): Promise<void> {
+  const problem = problemView(error, "This cannot be opened", () => open(engine.source));
+  try {
+    if (error instanceof Cancelled) throw error;
+    const names = await engine.call("Looking for models", "models").catch(() => []);
+    if (names.some((name) => name !== engine.source.name)) {
+      place.replaceChildren(...(names.length > 1 ? [] : [problem]), choicesView(engine.source, names));
+      return;
+    }
+    place.replaceChildren(problem);
+    place.append(verdictView(engine, () => undefined, await engine.call("Checking the model", "check")));
+  } catch {
+    place.replaceChildren(problem);
+  }
+}
+
+async function open(source: Source, original?: Source): Promise<void> {
+  const place = clear(title(source));
+  const engine = (current = new Engine(source));
+  place.append(h("div", { className: "card waiting" }, "Reading the header…"));
+  let summary;
+  try {
+    summary = await engine.call("Reading the header", "summary");
+    if (original) await engine.call("Reading the original", "setOriginal", original);
+  } catch (error) {
+    await explain(engine, error, place);
+    return;
+  }
+  // Of several files, a tokenizer's own come first, and the GGUF among them would get no verdict.
+  const pair = summary.inspection.format === "gguf" ? undefined : modelAndOriginal(source);
+  if (pair) return open(...pair);
+  announce("The summary is ready.");
+  // The views start their work in this order, so the verdict comes first.
+  const refresh = () => {
+    explore.refresh();
+  };
+  const verdict = summary.inspection.format === "gguf" ? verdictView(engine, refresh) : undefined;
+  const explore = exploreView(engine, summary.inspection);
+  const outputs = outputsView(engine, summary);
+  place.replaceChildren(h("div", { className: "overview" }, verdict, summaryView(summary)), outputs, explore.view);
+}
+
+function fail(heading: string, error: unknown): void {
+  clear(heading).append(problemView(error, "This cannot be opened"));
+}
+
+async function openSample(): Promise<void> {
+  const response = await fetch(sampleUrl).catch(() => undefined);
+  const source = response?.ok ? picked([new File([await response.blob()], "sample.gguf")]) : undefined;
+  if (source) await open(source);
+  else fail("sample.gguf", failure("the sample could not be loaded", "check your connection"));
+}
+
+byId("picker").append(
+  pickerView(open, {
+    heading: "Drop a GGUF, a tokenizer file or a folder",
+    hint: "Only the header is read, so a 40 GB model opens as quickly as a small one.",
+    label: "URL or Hub address",
+    extra: button("Try a sample", openSample),
+  }),
+);
+acceptDrops(document.documentElement, open, (error) => {
+  fail("What was dropped", error);
+});
