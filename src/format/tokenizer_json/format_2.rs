@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
-use super::stages::{edit_steps, steps};
+use super::dialect::is_portable;
+use super::stages::{edit_steps, steps, strips_before_first_prefix};
 use super::tokens::Tokens;
 use crate::error::{Error, Result};
 use crate::text::quoted;
@@ -121,6 +122,9 @@ pub(super) fn respell(stages: &mut Map<String, Value>, is_byte_level: bool, toke
         );
     }
     stages["pre_tokenizer"] = super::compose::sequence("pretokenizers", splitters);
+    if strips_before_first_prefix(stages) {
+        return Err(inexpressible("a normalizer that removes leading spaces before Metaspace's prepend = first"));
+    }
     Ok(())
 }
 
@@ -128,17 +132,19 @@ fn is_split(step: &Value, pattern: &Value, behavior: &str) -> bool {
     step["type"] == "Split" && step["pattern"] == *pattern && step["behavior"] == behavior && step["invert"] == false
 }
 
-/// fancy-regex and Oniguruma differ on anchors, flags, named groups, POSIX classes and possessive counts.
+/// Outside its mode that imitates Oniguruma, fancy-regex also differs on anchors, flags, named groups and possessive
+/// counts.
 fn is_same_in_oniguruma(pattern: &str) -> bool {
     let plain = pattern.replace(r"\\", "").replace(r"\$", "").replace(r"\^", "").replace("[^", "[");
     let has_possessive_count = plain.as_bytes().windows(3).any(|part| matches!(part, [b'0'..=b'9' | b',', b'}', b'+']));
-    !has_possessive_count && !["^", "$", "(?m", "(?s", "(?P", "[:"].iter().any(|part| plain.contains(part))
+    let has_other_syntax = ["^", "$", "(?m", "(?s", "(?P"].iter().any(|part| plain.contains(part));
+    !has_possessive_count && !has_other_syntax && is_portable(pattern)
 }
 
 fn respell_step(step: &mut Value, tokens: &Tokens) -> Result<()> {
     if let Some(pattern) = step["pattern"]["Regex"]["pattern"].as_str() {
         match step["pattern"]["Regex"]["syntax"].as_str() {
-            Some("oniguruma") => {}
+            Some("oniguruma") if is_portable(pattern) => {}
             None | Some("fancy_regex") if is_same_in_oniguruma(pattern) => {}
             _ => return Err(inexpressible(&format!("the pattern {} in another syntax", quoted(pattern)))),
         }

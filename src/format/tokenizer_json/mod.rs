@@ -1,6 +1,7 @@
 //! Hugging Face's `tokenizer.json`.
 
 mod compose;
+mod dialect;
 mod format_2;
 mod gaps;
 mod longest_match;
@@ -11,6 +12,7 @@ mod stages;
 mod steps;
 mod stored;
 mod tokens;
+mod untyped;
 mod user_defined;
 mod write;
 

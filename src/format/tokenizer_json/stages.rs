@@ -5,13 +5,14 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::{Map, Value};
 
 use super::tokens::Tokens;
+use super::{dialect, untyped};
 use crate::error::{Error, Result};
 use crate::finding::{Code, Finding};
 use crate::text::quoted;
 use crate::tokenizer::{Charsmap, Id};
 
 /// The field that holds a `Sequence`'s steps, for each kind of stage.
-const LISTS: [&str; 4] = ["normalizers", "pretokenizers", "processors", "decoders"];
+pub(super) const LISTS: [&str; 4] = ["normalizers", "pretokenizers", "processors", "decoders"];
 
 /// The steps of a stage, with sequences opened.
 pub(super) fn steps(stage: &Value) -> Vec<&Value> {
@@ -47,16 +48,36 @@ pub(super) fn drop_character_split(stages: &mut Map<String, Value>) {
     });
 }
 
+/// Whether a normalizer can remove the spaces that start a text, before a `Metaspace` that prefixes only the start.
+/// tokenizers 1.0 then gives the prefix, and 0.23 does not.
+pub(super) fn strips_before_first_prefix(stages: &Map<String, Value>) -> bool {
+    let removes_spaces = |step: &Value| {
+        let pattern = step["pattern"]["Regex"].as_str().or(step["pattern"]["String"].as_str()).unwrap_or_default();
+        let is_at_end = !pattern.contains('|') && (pattern.ends_with(r"\z") || pattern.ends_with('$'));
+        step["content"] == "" && (pattern.contains(' ') || pattern.contains(r"\s")) && !is_at_end
+    };
+    let of = |name| stages.get(name).map(steps).unwrap_or_default().into_iter();
+    of("pre_tokenizer").any(|step| step["type"] == "Metaspace" && step["prepend_scheme"] == "first")
+        && of("normalizer").any(|step| step["strip_left"] == true || removes_spaces(step))
+}
+
 /// The charsmap of a `Precompiled` normalizer.
 pub(super) fn charsmap(step: &Value) -> Result<Option<Charsmap>> {
     let blob = step["precompiled_charsmap"].as_str().and_then(|text| BASE64_STANDARD.decode(text).ok());
     Charsmap::parse(blob.ok_or_else(|| Error::damaged("its precompiled_charsmap is not base64"))?.into())
 }
 
-/// Mends what tokenizers refuses in files that were once valid, and refuses what would make it panic.
+/// Mends what tokenizers refuses in files that were once valid, and what its versions read differently. Refuses what
+/// would make it panic.
 pub(super) fn mend(stages: &mut Map<String, Value>, tokens: &Tokens, findings: &mut Vec<Finding>) -> Result<()> {
     let mut repairs = Vec::new();
-    for stage in stages.values_mut() {
+    for (name, stage) in stages.iter_mut() {
+        if untyped::settle_types(name, stage) {
+            repairs.push("a step gets the type that tokenizers 0.23 tells from its fields");
+        }
+        if respell_patterns(name, stage)? {
+            repairs.push("a pattern is respelled, so that tokenizers 1.0 reads it as 0.23 does");
+        }
         edit_steps(stage, &mut |step| {
             if step["type"] == "Precompiled" && step["precompiled_charsmap"].as_str().is_none_or(str::is_empty) {
                 step.take();
@@ -108,6 +129,21 @@ pub(super) fn mend(stages: &mut Map<String, Value>, tokens: &Tokens, findings: &
     lost.map_or(Ok(()), |text| {
         Err(Error::damaged(format!("its post_processor or padding uses {text}, which is no token")))
     })
+}
+
+/// Makes the patterns of the stage `name` portable, and returns whether that changed one.
+fn respell_patterns(name: &str, stage: &mut Value) -> Result<bool> {
+    let (mut is_changed, mut differing) = (false, None);
+    edit_steps(stage, &mut |step| {
+        let Some(Value::String(pattern)) = step.pointer_mut("/pattern/Regex") else { return };
+        match dialect::portable(pattern) {
+            Ok(spelled) => is_changed |= std::mem::replace(pattern, spelled) != *pattern,
+            Err(part) => differing = Some(quoted(part)),
+        }
+    });
+    let Some(part) = differing else { return Ok(is_changed) };
+    let cause = format!("a pattern of its {name} has {part}, which tokenizers 0.23 and 1.0 read in different ways");
+    Err(Error::unsupported(cause, "write that part in another way, or use the file with tokenizers 0.23 itself"))
 }
 
 /// Visits each id that the stages hold, with the text that they give for it.
