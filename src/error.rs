@@ -142,6 +142,13 @@ impl Error {
         self
     }
 
+    /// Puts another way out in the place of its own.
+    #[cfg_attr(not(feature = "engines"), allow(dead_code))]
+    pub(crate) fn instead(mut self, remedy: &str) -> Self {
+        remedy.clone_into(&mut self.0.remedy);
+        self
+    }
+
     /// Adds another way out.
     pub(crate) fn or(mut self, remedy: &str) -> Self {
         self.0.remedy += &format!(", or {remedy}");

@@ -3,20 +3,21 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
+use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::convert::approximated;
 use super::stream::DecodeStream;
-use crate::engine::{Engine, SpecialTokens, own_library};
-use crate::error::{Error, Result};
+use crate::engine::{Engine, Settler, SpecialTokens, own_library};
+use crate::error::{Error, ErrorKind, Result};
 use crate::finding::Finding;
-use crate::format::Format;
+use crate::format::{Format, Reading};
 use crate::ops::convert::Output;
 use crate::ops::cores::on_all_cores;
 use crate::ops::input::Input;
 use crate::options::Library;
 use crate::text::quoted;
-use crate::tokenizer::{Id, Index, Role, Roles, Vocab};
+use crate::tokenizer::{Id, Index, Pipeline, Role, Roles, Vocab};
 
 /// Runs a tokenizer: the very file that a conversion writes, in the library that it is for.
 ///
@@ -65,8 +66,15 @@ impl Encoder {
             Library::SentencePiece => Format::SentencePiece,
             Library::Tokenizers => Format::Json,
         };
-        let (output, reading) = (Output::new(input, format)?, input.reading(format));
+        let is_other_library = |error: &Error| {
+            error.kind() == ErrorKind::Unsupported && own_library(&input.main).is_some_and(|own| own != library)
+        };
+        let output = Output::new(input, format)
+            .map_err(|error| if is_other_library(&error) { error.instead("leave out --engine") } else { error })?;
+        let reading = input.reading(format);
         output.check_strict()?;
+        let plain = is_plain.then(|| with_markers_special(reading));
+        let reading = plain.as_ref().unwrap_or(reading);
         let in_input = |error: Error| error.in_file(&input.name);
         let mut loaded = Loaded {
             name: input.name.clone(),
@@ -124,14 +132,7 @@ impl Encoder {
     /// If the library fails on the text, or the text is past a limit.
     pub fn encode(&self, text: &str) -> Result<Vec<u32>, Error> {
         let mut ids = self.loaded.engine.encode_with(self.loaded.special.as_ref(), text)?;
-        if let Some(banned) = &self.loaded.banned
-            && let Some(&id) = ids.iter().find(|id| banned.binary_search(id).is_ok())
-        {
-            let token = quoted(self.loaded.vocab.text(id));
-            let cause =
-                format!("the special token {token} is also an ordinary piece, so the library cannot spell it out");
-            return Err(Error::unsupported(cause, "remove it from the text, or try --engine sentencepiece"));
-        }
+        self.check_spelled_out(&ids)?;
         ids.splice(..0, self.bos);
         ids.extend(self.eos);
         Ok(ids)
@@ -191,6 +192,24 @@ impl Encoder {
         self.loaded.engine.decode_with(self.loaded.special.as_ref(), ids)
     }
 
+    /// Fails if special tokens are to be ordinary text, and the model gave one.
+    pub(super) fn check_spelled_out(&self, ids: &[Id]) -> Result<()> {
+        let Some(banned) = &self.loaded.banned else { return Ok(()) };
+        let Some(&id) = ids.iter().find(|id| banned.binary_search(id).is_ok()) else { return Ok(()) };
+        let token = quoted(self.loaded.vocab.text(id));
+        let cause = format!("the special token {token} is also an ordinary piece, so the library cannot spell it out");
+        Err(Error::unsupported(cause, "remove it from the text, or try --engine sentencepiece"))
+    }
+
+    /// As [`Engine::draft`].
+    pub(super) fn draft(&self, text: &str) -> Result<Vec<u32>> {
+        self.loaded.engine.draft(self.loaded.special.as_ref(), text)
+    }
+
+    pub(super) fn settler(&self) -> Option<Settler<'_>> {
+        self.loaded.engine.settler()
+    }
+
     /// A special token in `text` that this library encodes as ordinary text.
     pub(crate) fn spelled_out(&self, text: &str) -> Option<&str> {
         self.loaded.unmatched.iter().map(|&id| self.loaded.vocab.str(id)).find(|token| text.contains(token))
@@ -216,6 +235,21 @@ impl Encoder {
             Err(Error::unsupported(cause, "pass --engine tokenizers"))
         })
     }
+}
+
+/// Some models do not call the markers of a chat special, as DeepSeek does not `<｜User｜>`. A text could forge a turn
+/// with them.
+fn with_markers_special(reading: &Reading) -> Reading {
+    let mut plain = reading.clone();
+    let Pipeline { vocab, roles, chat_templates, .. } = &reading.pipeline;
+    let parts = chat_templates.iter().flat_map(|template| template.text.split_inclusive(['>', ']']));
+    let written: HashSet<&str> = parts.filter_map(|part| Some(&part[part.rfind(['<', '['])?..])).collect();
+    for added in plain.pipeline.added.iter_mut().filter(|added| !added.special) {
+        let text = vocab.str(added.id);
+        added.special = vocab.looks_special(added.id)
+            && (roles.has(added.id) || text.contains(['|', '｜']) || written.contains(text));
+    }
+    plain
 }
 
 impl fmt::Debug for Encoder {

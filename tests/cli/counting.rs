@@ -172,3 +172,26 @@ fn ids_and_lengths_replace_only_their_own_kind() {
         assert_eq!(folder.read("train.jsonl"), RECORDS.as_bytes());
     }
 }
+
+#[test]
+fn a_chat_can_be_json_in_a_string() {
+    let (folder, llama) = (Folder::new(), model("llama"));
+    let chat = json!([{"role": "user", "content": "the sea"}]);
+    let count = |field: &str, value: serde_json::Value| {
+        let record = json!({field: value}).to_string();
+        folder.pipe(&["count", &llama, "-", "--jsonl", field, "--json"], record.as_bytes()).ok().json()["total"].take()
+    };
+    assert_eq!(count("messages", chat.to_string().into()), count("messages", chat.clone()));
+    // Under another name it is a text that happens to be JSON.
+    assert_ne!(count("text", chat.to_string().into()), count("text", chat));
+    assert_eq!(count("messages", "[{sic}]".into()), count("text", "[{sic}]".into()));
+}
+
+#[test]
+fn a_number_that_only_python_writes_is_named() {
+    for number in ["NaN", "Infinity", "-Infinity"] {
+        let record = format!(r#"{{"text": "é", "score": {number}}}"#);
+        let run = Folder::new().pipe(&["count", &model("llama"), "-", "--jsonl", "text"], record.as_bytes());
+        run.exits(1).says("JSON has no NaN or Infinity");
+    }
+}

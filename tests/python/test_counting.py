@@ -3,11 +3,14 @@
 import json
 import math
 import random
+import subprocess
+import sys
 
 import gguf2spm
 import pytest
 import sentencepiece
 import tokenizers
+from sentencepiece import sentencepiece_model_pb2
 
 
 def real_count(testdata, original, text):
@@ -24,6 +27,42 @@ def test_a_long_file_has_the_count_that_the_original_gives_it_whole(testdata, tm
     (tmp_path / "long.txt").write_bytes(text.encode())
     model = testdata / (original.split(".")[0] + ".gguf")
     assert gguf2spm.count(model, tmp_path / "long.txt")["total"] == real_count(testdata, original, text)
+
+
+def encoded(model, path, *flags):
+    done = subprocess.run(
+        [sys.executable, "-m", "gguf2spm", "encode", model, "--file", path, *flags], capture_output=True, check=True
+    )
+    return [json.loads(line)["input_ids"] for line in done.stdout.splitlines()]
+
+
+def tied_unigram(testdata, path):
+    """A run of x or y can be cut into the same pieces in several orders, so only rounding picks its path."""
+    model = sentencepiece_model_pb2.ModelProto.FromString((testdata / "t5.model").read_bytes())
+    for text, score in [("xx", -7.3), ("xxx", -9.1), ("yy", -6.7), ("yyy", -8.9)]:
+        model.pieces.add(piece=text, score=score)
+    path.write_bytes(model.SerializeToString())
+    return sentencepiece.SentencePieceProcessor(model_file=str(path))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rounding_in_a_long_text_picks_the_paths_that_sentencepiece_picks(testdata, tmp_path, seed):
+    original, rng = tied_unigram(testdata, tmp_path / "tied.model"), random.Random(seed)
+    words = [*(testdata / "text.txt").read_text(encoding="utf-8").split(" ")[:40], "xxxxx", "yyyyyyy", "𠮷𠮷", "  "]
+    # The long runs reach across windows: one has no place to cut, and the other is a single unknown id.
+    parts = [*rng.choices(words, k=50_000), "x" * 70_001, "𠮷" * 300_000]
+    rng.shuffle(parts)
+    text = " ".join(parts)
+    (tmp_path / "long.txt").write_bytes(text.encode())
+    expected = original.encode(text)
+    assert expected != [id for part in parts for id in original.encode(part)]
+    assert encoded(tmp_path / "tied.model", tmp_path / "long.txt") == [expected]
+
+    # A special token starts a new text, and so does a record.
+    gguf2spm.convert(tmp_path / "tied.model", tmp_path / "tied.gguf")
+    (tmp_path / "long.jsonl").write_text(2 * (json.dumps({"text": f"{text}</s><unk>𠮷{text}"}) + "\n"))
+    expected += [original.eos_id(), original.unk_id(), *original.encode("𠮷" + text)]
+    assert encoded(tmp_path / "tied.gguf", tmp_path / "long.jsonl", "--jsonl", "text") == [expected] * 2
 
 
 def test_each_record_is_a_text(testdata, rows, tmp_path):

@@ -12,6 +12,7 @@ mod word_cache;
 pub(crate) use guard::{guarded, is_guarded};
 pub(crate) use huggingface::{Tokenizers, load_normalizers};
 pub(crate) use sentencepiece::SentencePiece;
+pub(crate) use sentencepiece::drafts::Settler;
 pub(crate) use special_tokens::SpecialTokens;
 
 use crate::error::Result;
@@ -82,6 +83,29 @@ impl Engine {
             (Self::SentencePiece(engine), Some(special)) => special.encode(engine, text),
             _ => self.encode(text),
         }
+    }
+
+    /// The model, if it is a unigram of SentencePiece. Only its ids can depend on text that lies far back.
+    fn unigram(&self) -> Option<&SentencePiece> {
+        match self {
+            Self::SentencePiece(engine) if engine.is_unigram() => Some(engine),
+            _ => None,
+        }
+    }
+
+    /// For a window of a long text: its ids, or what the [`settler`](Self::settler) makes them from.
+    pub(crate) fn draft(&self, special: Option<&SpecialTokens>, text: &str) -> Result<Vec<u32>> {
+        let (Some(model), mut draft) = (self.unigram(), Vec::new()) else { return self.encode_with(special, text) };
+        match special {
+            Some(special) => special.draft(model, text, &mut draft)?,
+            None => model.draft(text, &mut draft)?,
+        }
+        Ok(draft)
+    }
+
+    /// `None` if a draft is the ids themselves.
+    pub(crate) fn settler(&self) -> Option<Settler<'_>> {
+        self.unigram().map(Settler::new)
     }
 
     pub(crate) fn decode_with(&self, special: Option<&SpecialTokens>, ids: &[Id]) -> Result<String> {

@@ -5,6 +5,7 @@
 
 use super::SentencePiece;
 use super::added_tokens::{AddedTokens, Part};
+use super::sentencepiece::drafts;
 use crate::error::Result;
 use crate::tokenizer::{AddedToken, Id, Kind, Pipeline, Role};
 
@@ -55,6 +56,17 @@ impl SpecialTokens {
             Ok(())
         })?;
         Ok(ids)
+    }
+
+    /// Like [`encode`](Self::encode), for a window under a unigram model.
+    pub(super) fn draft(&self, model: &SentencePiece, text: &str, draft: &mut Vec<u32>) -> Result<()> {
+        self.added.split(text, |part| {
+            match part {
+                Part::Token(id) => draft.push(drafts::added(id)),
+                Part::Text(place) => model.draft(&text[place], draft)?,
+            }
+            Ok(())
+        })
     }
 
     /// A BOS at the start and an EOS at the end are around the text, and no part of it.

@@ -17,6 +17,9 @@ const FIELDS_SHOWN: usize = 8;
 /// How many lines at the start of a file tell whether it is JSON Lines.
 const SAMPLED_LINES: usize = 20;
 
+/// The usual names of a field that holds a chat.
+const CHAT_FIELDS: [&str; 3] = ["messages", "conversations", "conversation"];
+
 type Fields<'a> = BTreeMap<String, &'a RawValue>;
 
 /// What a field of one line of a JSON Lines file holds.
@@ -44,9 +47,21 @@ impl Record {
             let remedy = if names.is_empty() { "remove it".into() } else { format!("it has {}", listed(names.iter())) };
             return Err(Error::invalid(format!("the record has no field {}", quoted(field)), remedy));
         };
-        let is_chat = value.get().strip_prefix('[').is_some_and(|items| items.trim_start().starts_with(['{', ']']));
-        Ok(Some(if is_chat { Self::Chat(chat::of(value, tools)?) } else { Self::Text(text_of(value, field)?) }))
+        if starts_list_of_objects(value.get()) {
+            return Ok(Some(Self::Chat(chat::of(value, tools)?)));
+        }
+        let text = text_of(value, field)?;
+        // Datasets keep chats as JSON in a string, because Arrow wants one schema for all rows.
+        let may_be_chat = CHAT_FIELDS.contains(&rest) && starts_list_of_objects(text.trim_start());
+        Ok(Some(match may_be_chat.then(|| serde_json::from_str(&text)) {
+            Some(Ok(messages)) => Self::Chat(chat::of(messages, tools)?),
+            _ => Self::Text(text),
+        }))
     }
+}
+
+fn starts_list_of_objects(json: &str) -> bool {
+    json.strip_prefix('[').is_some_and(|items| items.trim_start().starts_with(['{', ']']))
 }
 
 /// `None` for a blank line.
@@ -66,7 +81,10 @@ fn fields_of(record: &str) -> Result<Fields<'_>> {
             Category::Eof => "the record is no JSON object: the line ends before it does".to_owned(),
             _ => format!("the record is no JSON object: it goes wrong at column {}", error.column()),
         };
-        let remedy = if record.starts_with('[') {
+        let rest = record.as_bytes().get(error.column().saturating_sub(1)..).unwrap_or_default();
+        let remedy = if rest.starts_with(b"NaN") || rest.starts_with(b"Infinity") {
+            "JSON has no NaN or Infinity, which Python writes all the same, so write null there"
+        } else if record.starts_with('[') {
             "--jsonl takes one whole object on each line; `jq -c '.[]' FILE` makes that of a JSON array"
         } else {
             "--jsonl takes one whole object on each line, and lines that end in LF or CRLF"

@@ -5,11 +5,14 @@
 //! later one starts with those that it starts with, and these two stretches meet, then both windows agree at
 //! that place. The text has the earlier window's ids up to there, and then the later one's. If they do not meet, as in a
 //! long run of one letter, the two windows become one.
+//!
+//! Under a unigram model of SentencePiece all this is done on the engine's drafts, and the ids are made from those.
 
 use std::io::Read;
 use std::sync::Arc;
 
 use super::Part;
+use crate::engine::Settler;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::text::not_utf8;
 use crate::limits;
@@ -93,7 +96,7 @@ impl Window {
     pub(super) fn measure(self, encoder: &Encoder) -> Result<Measured> {
         let encode = |text: &str| match text {
             "" => Ok(Vec::new()),
-            _ => encoder.encode(text).map_err(|error| self.place.blame_window(error)),
+            _ => encoder.draft(text).map_err(|error| self.place.blame_window(error)),
         };
         let ids = encode(&self.text)?;
         let (head, tail) =
@@ -123,6 +126,7 @@ pub(super) struct Measured {
 /// Joins the windows of one text after another.
 pub(super) struct Splicer<'a> {
     encoder: &'a Encoder,
+    settler: Option<Settler<'a>>,
     /// The last window, if another is to follow it.
     waiting: Option<Measured>,
     /// How many of that window's first ids are in the part before it.
@@ -131,11 +135,23 @@ pub(super) struct Splicer<'a> {
 
 impl<'a> Splicer<'a> {
     pub(super) fn new(encoder: &'a Encoder) -> Self {
-        Self { encoder, waiting: None, skipped: 0 }
+        Self { encoder, settler: encoder.settler(), waiting: None, skipped: 0 }
     }
 
     /// Returns the ids that `next` makes certain, which can be none.
-    pub(super) fn add(&mut self, mut next: Measured) -> Result<Part> {
+    pub(super) fn add(&mut self, next: Measured) -> Result<Part> {
+        // The ids start in the window that has been waiting.
+        let place = self.waiting.as_ref().unwrap_or(&next).window.place.clone();
+        let mut part = self.splice(next)?;
+        if let Some(settler) = &mut self.settler {
+            part.ids = settler.settle(&part.ids, part.is_last);
+            check_uncut(settler.pending_len(), &place)?;
+        }
+        self.encoder.check_spelled_out(&part.ids).map_err(|error| place.blame_window(error))?;
+        Ok(part)
+    }
+
+    fn splice(&mut self, mut next: Measured) -> Result<Part> {
         let mut part = Part::default();
         match self.waiting.take() {
             Some(earlier)
@@ -163,17 +179,17 @@ impl<'a> Splicer<'a> {
 fn join(mut earlier: Window, later: &Window) -> Result<Window> {
     earlier.text.push_str(&later.text[later.shared[0]..]);
     earlier.shared[1] = later.shared[1];
-    let most = limits::LINE_BYTES.max;
-    if earlier.text.len() > most + OVERLAP_BYTES {
-        let cause = format!(
-            "the text runs on for more than {} bytes with no place where its tokens allow a cut",
-            grouped(most)
-        );
-        return Err(earlier.place.blame_window(Error::new(
-            ErrorKind::TooLarge,
-            cause,
-            "check that it is text, or split it",
-        )));
-    }
+    check_uncut(earlier.text.len(), &earlier.place)?;
     Ok(earlier)
+}
+
+/// Fails if a stretch of `len` bytes that has to be encoded at once is too long.
+fn check_uncut(len: usize, place: &Place) -> Result<()> {
+    let most = limits::LINE_BYTES.max;
+    if len <= most + OVERLAP_BYTES {
+        return Ok(());
+    }
+    let cause =
+        format!("the text runs on for more than {} bytes with no place where its tokens allow a cut", grouped(most));
+    Err(place.blame_window(Error::new(ErrorKind::TooLarge, cause, "check that it is text, or split it")))
 }

@@ -4,6 +4,7 @@
 
 mod bpe;
 mod decode;
+pub(super) mod drafts;
 mod normalizer;
 mod trie;
 mod unigram;

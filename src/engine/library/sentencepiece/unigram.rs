@@ -29,7 +29,7 @@ pub(super) struct Unigram {
 
 /// The last step of the best path to a position. Until there is a path, its length is 0.
 #[derive(Clone, Copy)]
-struct Step {
+pub(super) struct Step {
     id: Id,
     len: u32,
     sum: f32,
@@ -46,17 +46,12 @@ pub(super) fn encode(model: &SentencePiece, text: &str, cache: &mut WordCache, i
         let segment = TokenText::within(text.as_bytes(), place);
         match cache.get(segment, |entry| unigram.remember(&model.vocab, segment.bytes(), &mut steps, entry)) {
             [limit, path @ ..] if sum.abs() < f32::from_bits(*limit) => {
-                sum = path.iter().fold(sum, |sum, &id| unigram.scores[id as usize] + sum);
+                sum = unigram.sum_after(sum, path);
                 append(ids, path);
             }
             _ => {
-                let mut rest = segment.bytes();
-                for step in unigram.best_path(&model.vocab, rest, sum, &mut steps) {
-                    let piece;
-                    (piece, rest) = rest.split_at(step.len as usize);
-                    model.push(ids, (step.id != UNKNOWN).then_some(step.id), piece);
-                    sum = step.sum;
-                }
+                sum = unigram
+                    .work_out(&model.vocab, segment.bytes(), sum, &mut steps, |id, piece| model.push(ids, id, piece))
             }
         }
     });
@@ -76,9 +71,34 @@ impl Unigram {
         Self { pieces: Trie::new(vocab, used), scores, unknown_score, largest_score: largest_score.unwrap_or_default() }
     }
 
+    /// The sum after a cached path.
+    #[inline(always)]
+    pub(super) fn sum_after(&self, before: f32, path: &[Id]) -> f32 {
+        path.iter().fold(before, |sum, &id| self.scores[id as usize] + sum)
+    }
+
+    /// Hands `take` each piece of the best path through `text`, with `None` for an unknown character's id.
+    /// `sum` is the sum before the text, and the one after it is returned.
+    pub(super) fn work_out(
+        &self,
+        vocab: &Vocab,
+        mut text: &[u8],
+        mut sum: f32,
+        steps: &mut Vec<Step>,
+        mut take: impl FnMut(Option<Id>, &[u8]),
+    ) -> f32 {
+        for step in self.best_path(vocab, text, sum, steps) {
+            let piece;
+            (piece, text) = text.split_at(step.len as usize);
+            take((step.id != UNKNOWN).then_some(step.id), piece);
+            sum = step.sum;
+        }
+        sum
+    }
+
     /// Appends a segment's entry for the cache: the bits of the limit for the sum before it, and then its path.
     /// A segment with an unknown character gets an empty one.
-    fn remember(&self, vocab: &Vocab, segment: &[u8], steps: &mut Vec<Step>, entry: &mut Vec<Id>) {
+    pub(super) fn remember(&self, vocab: &Vocab, segment: &[u8], steps: &mut Vec<Step>, entry: &mut Vec<Id>) {
         // No path has more steps than the segment has bytes, so this is the most that it can move a sum.
         let reach = self.largest_score * segment.len() as f32;
         if segment.len() > LONGEST_WORD || !(0.0..LARGEST_SUM).contains(&reach) {
