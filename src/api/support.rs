@@ -7,7 +7,7 @@ pub(crate) use super::engines::{Checks, Fixes, answer_lines, compare_draft_at, f
 pub(crate) use crate::engine::is_guarded;
 pub(crate) use crate::format::tekken::version_named as tekken_version;
 pub(crate) use crate::io::Location;
-pub(crate) use crate::io::output::{Destination, STDOUT, check_local, target_of};
+pub(crate) use crate::io::output::{Destination, STDOUT, check_local, is_tekken_name, target_of, usual_meaning};
 pub(crate) use crate::io::remote::on_pause;
 #[cfg(windows)]
 pub(crate) use crate::io::with_home;

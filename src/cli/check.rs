@@ -134,6 +134,8 @@ fn shown(label: &str, fault: &Fault) -> Vec<String> {
     if let Some((example, tokens)) = fault.example.as_ref().map(|shown| (&shown.example, &shown.tokens)) {
         lines.push(format!("  text:      {}", Value::from(&*example.text)));
         let sides = ["llama.cpp:", "expected: "].into_iter().zip(&example.ids).zip(tokens);
+        // A marker that is no token has no right ids to show.
+        let sides = sides.take(if fault.cause == Cause::TemplateMarker { 1 } else { 2 });
         lines.extend(sides.map(|((side, ids), tokens)| format!("  {side} {ids:?} {tokens}").trim_end().to_owned()));
     }
     lines

@@ -8,8 +8,9 @@ use anyhow::bail;
 use super::SUCCESS;
 use super::destination::{check_destination, destination, is_stdout, written};
 use super::overrides::{Common, format_parser};
-use crate::Format;
+use crate::api::support::{is_tekken_name, usual_meaning};
 use crate::text::counted;
+use crate::{Error, ErrorKind, Format};
 
 pub(super) const EXAMPLES: &str = "\
 Examples:
@@ -45,7 +46,9 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
     if args.output.is_none() && !args.common.options().force && path.symlink_metadata().is_ok() {
         bail!("{0}: it exists already; pass -o {0} to replace it, or another path", path.display());
     }
-    let output = input.convert(format, destination(path, &mut std::io::stdout()))?;
+    let output = input
+        .convert(format, destination(path, &mut std::io::stdout()))
+        .map_err(|error| if args.to.is_some() { error } else { with_meant_way(error, path, format) })?;
     args.common.console.findings(input.name(), &output.findings);
     let family = &output.family;
     let known = output.recognition.describe().map_or(String::new(), |known| format!("; {known}"));
@@ -56,30 +59,24 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
 
 /// For a name that usually means another kind of file: what was written, and how to get the other.
 fn remark_on_name(path: &Path, format: Format) -> Option<String> {
-    let name = path.file_name()?.to_string_lossy().to_ascii_lowercase();
-    let is_tekken_name = name.contains("tekken") && name.ends_with(".json");
-    let (usual, way) = match name.as_str() {
-        _ if format.writer().is_folder => return None,
-        _ if format == Format::Tekken => {
-            let is_readable = is_tekken_name || is_stdout(path);
-            return (!is_readable).then(|| "; mistral-common opens it only under a name like tekken.json".to_owned());
-        }
-        _ if is_tekken_name => ("Mistral's Tekken format", "pass --to tekken"),
-        "vocab.json" => ("a map of tokens to ids", "run `gguf2spm INPUT --to json -o - | jq .model.vocab`"),
-        "vocab.txt" => {
-            ("a list of tokens", "run `gguf2spm INPUT --to json -o - | jq -r '.model.vocab | keys_unsorted[]'`")
-        }
-        "merges.txt" => ("a list of merges", "run `gguf2spm INPUT --to json -o - | jq -r '.model.merges[]'`"),
-        "tokenizer.bin" => ("llama2.c's format", "write a tokenizer.model and pass it to llama2.c's tokenizer.py"),
-        "tokenizer_config.json" => ("transformers' settings", "pass --to hf -o FOLDER"),
-        _ if name.ends_with(".jinja") => {
-            ("a chat template", "run `gguf2spm inspect INPUT --json | jq -j .chat_templates.default`")
-        }
-        _ => return None,
-    };
+    if format == Format::Tekken && !is_tekken_name(path) && !is_stdout(path) {
+        return Some("; mistral-common opens it only under a name like tekken.json".to_owned());
+    }
+    let (usual, way) = usual_meaning(path, format)?;
     let written = match format {
         Format::SentencePiece => "SentencePiece model",
         _ => format.file_name(),
     };
     Some(format!("; despite its name it is a {written}, not {usual}; for that, {way}"))
+}
+
+/// Where no `--to` chose the format that cannot hold the tokenizer: the way to what `path` seems to ask for.
+fn with_meant_way(error: Error, path: &Path, format: Format) -> Error {
+    let is_folder = path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator);
+    match usual_meaning(path, format) {
+        _ if error.kind() != ErrorKind::Unsupported => error,
+        _ if is_folder => error.or("pass --to hf to write a folder"),
+        Some((usual, way)) => error.or(&format!("for {usual}, {way}")),
+        None => error,
+    }
 }

@@ -105,6 +105,10 @@ pub(super) fn run(args: Args) -> anyhow::Result<u8> {
     let changed = counted(fixed.changes.len(), "key");
     let wrote = if fixed.written { "wrote" } else { "would write" };
     console.summary(format!("{wrote} {}: {changed} changed, {} bytes", args.output.display(), grouped(fixed.bytes)));
+    let is_stored = |name: &std::ffi::OsStr| matches!(Location::from_argument(name), Location::Ollama(_));
+    if is_stored(&args.models[0]) && !is_stored(args.output.as_os_str()) {
+        console.summary("that is a file; to get a model in Ollama's store, pass -o ollama://NAME");
+    }
     fixed.other_shards.iter().for_each(Console::warning);
     Ok(if fixed.sound { SUCCESS } else { FAILURE })
 }

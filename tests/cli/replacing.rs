@@ -211,3 +211,29 @@ fn an_open_stream_is_written_to_and_not_replaced() {
         assert!(folder.read("a.gguf") == Gguf::llama().bytes());
     }
 }
+
+#[test]
+fn a_file_whose_name_means_another_kind_stays_unless_forced() {
+    for (name, content) in [
+        ("chat.jinja", "{{ messages }}"),
+        ("vocab.txt", "[PAD]\n[UNK]\n"),
+        ("vocab.json", r#"{"a": 0}"#),
+        ("tokenizer_config.json", r#"{"added_tokens_decoder": {}}"#),
+        ("data.jsonl", r#"{"text": "the sea"}"#),
+    ] {
+        let folder = with_inputs();
+        folder.write(name, content).run(&["a.gguf", "-o", name]).exits(1).says("its name means").says("--force");
+        assert_eq!(folder.read(name), content.as_bytes());
+        folder.run(&["a.gguf", "-o", name, "--force"]).ok().says("despite its name");
+        // It is in the output's format now, so a script can run again.
+        folder.run(&["a.gguf", "-o", name, "--add-dummy-prefix", "false"]).ok().says("replaced");
+    }
+}
+
+#[test]
+fn a_refusal_names_the_way_to_what_the_path_asks_for() {
+    let (folder, bert) = (Folder::new(), testdata("bert.gguf"));
+    folder.run(&[&bert, "-o", "vocab.txt"]).exits(1).says("for a list of tokens, run");
+    folder.run(&[&bert, "-o", "out/"]).exits(1).says("--to hf");
+    folder.run(&["encode", &bert, "--engine", "sentencepiece", "the"]).exits(1).says("; leave out --engine");
+}

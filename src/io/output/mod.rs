@@ -6,6 +6,7 @@ mod descriptor;
 mod guard;
 mod ids;
 mod lock;
+mod names;
 mod ownership;
 mod paths;
 mod receipt;
@@ -21,6 +22,7 @@ pub(crate) use changes::InBatch;
 pub(crate) use descriptor::{is_windows_device, named_by};
 pub(crate) use guard::{check_local, check_replaceable};
 pub(crate) use ids::{check_holds_ids, check_holds_lengths};
+pub(crate) use names::{is_tekken_name, usual_meaning};
 pub(crate) use ownership::BATCH_RECORD;
 pub(crate) use paths::{is_same_place, resolved, target_of, without_missing_folders};
 pub(crate) use receipt::mark_array;
@@ -107,6 +109,9 @@ impl<'a> Delivery<'a> {
         self.output.check_strict()?;
         let target = target_of(path);
         self.check_not_input(&target)?;
+        if !self.output.input.options.force {
+            names::check_not_of_other_kind(&target, self.output.format)?;
+        }
         Staged::write(&target, |out| self.output.plan.files[0].1.write(out))
     }
 
