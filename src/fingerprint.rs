@@ -80,7 +80,8 @@ fn text_handling(recipe: &mut Recipe, reading: &Reading) {
     let pipeline = &reading.pipeline;
     // A file that spells its steps out is hashed by that spelling, and then its patterns are left out here.
     let spelled = reading.origin.json().map(StoredJson::fingerprint_text);
-    match (pipeline.piece_rules(), pipeline.family()) {
+    let rules = if spelled.is_some() { pipeline.piece_rules() } else { pipeline.piece_rules_beside_nfc() };
+    match (rules, pipeline.family()) {
         (Some(rules), _) => {
             let is_metaspace = spelled.is_none() && pipeline.has_metaspace_prefix();
             recipe.flags(&[
@@ -94,6 +95,7 @@ fn text_handling(recipe: &mut Recipe, reading: &Reading) {
                 Some(PieceVariant::WhitespaceAsSuffix) => recipe.text("treat_whitespace_as_suffix"),
                 Some(PieceVariant::UnescapedWhitespace) => recipe.text("escape_whitespaces = false"),
                 Some(PieceVariant::Denormalizer) => recipe.text("a denormalizer"),
+                None if pipeline.composes_unicode() => recipe.text("NFC"),
                 None => {}
             }
         }

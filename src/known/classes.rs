@@ -48,8 +48,14 @@ const FILE: Class = Class {
     pads_left: false,
 };
 
-/// The vocabularies that onnxruntime-genai gets right only under their own class, which takes its steps from the file.
-pub(crate) const NEEDING_CLASS: (&str, [&str; 3]) = ("GemmaTokenizer", ["Gemma 2", "Gemma 3", "Gemma 4"]);
+/// The vocabularies that onnxruntime-genai gets right only under their own class, each with that class.
+pub(crate) const NEEDING_CLASS: [(&str, &str); 5] = [
+    ("Gemma 2", "GemmaTokenizer"),
+    ("Gemma 3", "GemmaTokenizer"),
+    ("Gemma 4", "GemmaTokenizer"),
+    ("T5", "T5Tokenizer"),
+    ("XLM-R", "XLMRobertaTokenizer"),
+];
 
 const END_OF_TEXT: &str = "<|endoftext|>";
 const FAIRSEQ_TOKENS: &[(Role, &str)] = &[

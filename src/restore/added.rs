@@ -12,7 +12,8 @@ use crate::tokenizer::{AddedToken, Id, Kind, Model, Normalizer, SPACE};
 
 /// Lists the CONTROL and UNKNOWN tokens, and each USER_DEFINED one that acts as an added token does.
 pub(super) fn list(repair: &mut Repair) -> Result<()> {
-    let (vocab, model, rules) = (&repair.pipeline.vocab, &repair.pipeline.model, repair.pipeline.piece_rules());
+    let (vocab, model, rules) =
+        (&repair.pipeline.vocab, &repair.pipeline.model, repair.pipeline.piece_rules_beside_nfc());
     let user_defined = |id: Id| {
         let plain = AddedToken { id, ..AddedToken::default() };
         let known = repair.known_token(id);

@@ -6,7 +6,26 @@ use crate::evidence::Evidence;
 use crate::finding::{Code, Finding};
 use crate::format::gguf::names;
 use crate::text::counted;
-use crate::tokenizer::{Id, Kind, byte_token_name};
+use crate::tokenizer::{Id, Kind, Span, byte_token_name};
+
+/// A merge can join only tokens. So if one has a tab for a half and only `<0x09>` is a token, that was the tab.
+pub(super) fn respell_merged(repair: &mut Repair) -> Result<()> {
+    let is_used = repair.pipeline.has_pieces() && repair.pipeline.model.merges().is_some();
+    let Some(merges) = repair.labels.merges.as_ref().filter(|_| is_used) else { return Ok(()) };
+    let (vocab, index) = (&mut repair.pipeline.vocab, &mut repair.index);
+    let Some(id) = index.get(vocab, &byte_token_name(b'\t')).filter(|_| index.get(vocab, "\t").is_none()) else {
+        return Ok(());
+    };
+    let joins_tab = |span: &Span| matches!(merges.file[span.range()], [b'\t', b' ', ..] | [.., b' ', b'\t']);
+    if (merges.spans)(0..merges.count).iter().any(joins_tab) {
+        index.rename(vocab, id, b"\t");
+        vocab.set_kind(id, Kind::Normal);
+        let message = "the token <0x09> is spelled as a tab, because the merges have that";
+        let finding = Finding::believed(Evidence::Proven, Code::BytesRetyped, message);
+        repair.findings.push(finding.with_key(names::TOKENS).with_ids([id]));
+    }
+    Ok(())
+}
 
 /// Byte fallback needs all 256 tokens, typed BYTE and spelled in upper case. Otherwise none may be BYTE.
 pub(super) fn restore_fallback(repair: &mut Repair) -> Result<()> {

@@ -11,7 +11,9 @@ use crate::format::gguf::names;
 use crate::known::pre_tokenizers::IDS_ARE_RANKS;
 use crate::parallel;
 use crate::text::grouped;
-use crate::tokenizer::{Id, Index, Kind, Merge, Merges, Span, TokenText, Vocab, byte_alphabet, derive};
+use crate::tokenizer::{
+    Id, Index, Kind, Merge, Merges, Span, TokenText, Vocab, byte_alphabet, byte_token_value, derive,
+};
 
 /// In a sound vocabulary, merges make all but a few ordinary tokens. Command R has the most others, 1 in 180.
 const UNMADE_WORTH_A_WARNING: f64 = 0.05;
@@ -50,9 +52,12 @@ pub(super) fn resolve(repair: &mut Repair) -> Result<()> {
     Ok(())
 }
 
-/// Whether a token needs a merge to be made: it is ordinary, and longer than one character.
+/// Whether a token needs a merge to be made: it is ordinary, longer than one character, and no byte's name.
 fn needs_merge(vocab: &Vocab, id: Id) -> bool {
-    vocab.kind(id) == Kind::Normal && vocab.str(id).chars().nth(1).is_some() && !vocab.looks_special(id)
+    vocab.kind(id) == Kind::Normal
+        && vocab.str(id).chars().nth(1).is_some()
+        && !vocab.looks_special(id)
+        && byte_token_value(vocab.text(id)).is_none()
 }
 
 /// The tokens that need a merge and have none, and their share of all that need one. The words that were appended

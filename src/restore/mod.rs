@@ -104,6 +104,7 @@ const LABEL_RULES: &[Rule] = &[
     original::restore_added,
     token_texts::retire_flawed,
     token_texts::retire_nul_stand_ins,
+    bytes::respell_merged,
     bytes::restore_fallback,
     special::infer_roles,
     special::keep_one_unknown,

@@ -46,7 +46,7 @@ pub(super) fn resolve(repair: &mut Repair) -> Result<()> {
         // Ollama's converter labels Gemma 4 `llama`, and only the name tells.
         repair.stated_pre().filter(|pre| repair.is_labelled(&LLAMA) && pre.shape == Shape::Pieces)
     };
-    warn_of_unknown_name(repair);
+    warn_of_unknown_name(repair)?;
     let Some(pre) = repair.pre else { return Ok(()) };
     match pre.shape {
         Shape::ByteLevel(_) if repair.original_with_same_steps().is_some() => {
@@ -70,7 +70,7 @@ pub(super) fn resolve(repair: &mut Repair) -> Result<()> {
 }
 
 /// A name of a later llama.cpp can stand for any steps, also on a vocabulary that is not byte-level.
-fn warn_of_unknown_name(repair: &mut Repair) {
+pub(super) fn warn_of_unknown_name(repair: &mut Repair) -> Result<()> {
     let is_settled = repair.options.pre.is_some() || repair.pre.is_some();
     let is_unknown = |name: &&str| PreTokenizer::named(name).is_none() && !INERT_PRES.contains(name);
     if let Some(name) = repair.labels.pre.as_deref().filter(is_unknown).filter(|_| !is_settled) {
@@ -78,6 +78,7 @@ fn warn_of_unknown_name(repair: &mut Repair) {
             format!("the pre-tokenizer {} is not known, and may stand for steps that change ids", quoted(name));
         repair.findings.push(Finding::believed(Evidence::Guessed, Code::PreUnverified, message).with_key(names::PRE));
     }
+    Ok(())
 }
 
 fn byte_level_pre(repair: &mut Repair) -> Option<PreTokenizer> {

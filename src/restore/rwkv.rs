@@ -1,11 +1,17 @@
 //! RWKV's vocabulary: escaped bytes, with no pattern and no special tokens but those of a fine-tune.
 
-use super::{Repair, Rule, overrides, padding, token_texts};
+use super::{Repair, Rule, overrides, padding, pre_tokenizer, token_texts};
 use crate::error::{Error, Result};
 use crate::tokenizer::{AddedToken, Alphabet, Id, Kind, Model, Splitter, Wrapping, byte_alphabet, longest_match};
 
-pub(super) const RULES: &[Rule] =
-    &[padding::drop_trailing, unescape, token_texts::retire_flawed, set_steps, overrides::apply];
+pub(super) const RULES: &[Rule] = &[
+    padding::drop_trailing,
+    unescape,
+    token_texts::retire_flawed,
+    set_steps,
+    pre_tokenizer::warn_of_unknown_name,
+    overrides::apply,
+];
 
 /// The original has no token for the id that ends a text. llama.cpp's converter (`_set_vocab_rwkv_world`) calls it `<s>`.
 const END_OF_TEXT: Id = 0;

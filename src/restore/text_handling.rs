@@ -111,6 +111,12 @@ fn dummy_prefix(repair: &mut Repair) -> bool {
         stated: stated_prefix(repair),
         in_row: |row| row.add_dummy_prefix,
     };
+    let scheme = repair.labels.prepend_scheme.filter(|_| repair.labels.add_space_prefix.is_none());
+    if scheme == Some(Prefix::Never) && sources.given.is_none() {
+        let message = "metaspace.prepend_scheme = never is taken for add_space_prefix = false";
+        let finding = Finding::believed(Evidence::Stated, Code::DummyPrefixAssumed, message);
+        repair.findings.push(finding.with_key(names::PREPEND_SCHEME).with_flag(PREFIX_FLAG));
+    }
     repair.choose(&sources).unwrap_or_else(|| {
         let in_llama_cpp = sources.stated.unwrap_or(repair.label.is_some_and(|label| label.prefix));
         let usual = repair.architecture.prefix.unwrap_or(in_llama_cpp);

@@ -23,7 +23,7 @@ pub(crate) use model::{Alphabet, Model, Unknowns};
 pub(crate) use piece_rules::PieceRules;
 pub(crate) use special::{AddedToken, Pair, Role, Roles, Wrapping};
 pub(crate) use steps::{Bert, GPT2_PATTERN, Normalizer, Opaque, PieceVariant, Prefix, Splitter, with_characters};
-pub(crate) use vocab::{Id, Index, Kind, Span, TokenText, Vocab, byte_token_name, unused_name};
+pub(crate) use vocab::{Id, Index, Kind, Span, TokenText, Vocab, byte_token_name, byte_token_value, unused_name};
 
 /// How SentencePiece spells a space.
 pub(crate) const SPACE: &str = "▁";

@@ -38,6 +38,16 @@ impl Pipeline {
         })
     }
 
+    /// The [`piece_rules`](Self::piece_rules) of the steps other than NFC. A GGUF has a key for that, with any model.
+    pub(crate) fn piece_rules_beside_nfc(&self) -> Option<PieceRules> {
+        if !(self.has_pieces() && self.composes_unicode()) {
+            return self.piece_rules();
+        }
+        let mut rest = self.clone();
+        rest.normalizer.retain(|step| *step != Normalizer::Nfc);
+        rest.piece_rules()
+    }
+
     /// Replaces all steps by those that do exactly what SentencePiece does under `rules`.
     pub(crate) fn set_piece_rules(&mut self, rules: PieceRules) {
         let steps = [
@@ -58,6 +68,9 @@ impl Pipeline {
     pub(crate) fn prefix_first_part_only(&mut self) {
         if self.normalizer.contains(&Normalizer::Prepend) {
             self.normalizer.retain(|step| !matches!(step, Normalizer::Prepend | Normalizer::EscapeSpaces));
+            // tokenizers 0.23 gives no prefix to a text whose start was removed. A space there serves as the prefix.
+            let trimming = self.normalizer.iter_mut().filter(|step| **step == Normalizer::TrimSpaces);
+            trimming.for_each(|step| *step = Normalizer::TrimEnd);
             self.splitter = vec![Splitter::Metaspace { prefix: Prefix::First, split: false }];
         }
     }
@@ -241,6 +254,7 @@ impl<'a> Effects<'a> {
             Normalizer::EscapeSpaces => self.escapes = true,
             Normalizer::CollapseSpaces if has_plain_spaces => self.collapses = true,
             Normalizer::TrimSpaces if has_plain_spaces => (self.trims_start, self.trims_end) = (true, true),
+            Normalizer::TrimEnd if has_plain_spaces => self.trims_end = true,
             Normalizer::Strip { left, right } if has_plain_spaces => {
                 self.strips = true;
                 self.trims_start |= left;

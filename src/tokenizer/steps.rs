@@ -26,6 +26,8 @@ pub(crate) enum Normalizer {
     CollapseSpaces,
     /// Removes a space at the start, and the spaces at the end.
     TrimSpaces,
+    /// Removes the spaces at the end of the text only.
+    TrimEnd,
     /// Removes whitespace of any kind at either end.
     Strip {
         left: bool,
@@ -142,7 +144,7 @@ impl Normalizer {
     pub(crate) fn name(&self) -> &str {
         match self {
             Self::Charsmap(_) | Self::Variant(_) => "Precompiled",
-            Self::CollapseSpaces | Self::TrimSpaces | Self::EscapeSpaces => "Replace",
+            Self::CollapseSpaces | Self::TrimSpaces | Self::TrimEnd | Self::EscapeSpaces => "Replace",
             Self::Strip { .. } => "Strip",
             Self::Prepend => "Prepend",
             Self::Nfc => "NFC",

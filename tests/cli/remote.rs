@@ -156,6 +156,7 @@ fn bad_names_and_settings_cost_no_request() {
     fails(&hub, "http://", &[]).says("not a valid http");
     fails(&hub, ON_HUB, &[("HF_ENDPOINT", "no scheme")]).says("HF_ENDPOINT is not");
     fails(&hub, ON_HUB, &[("HF_HUB_OFFLINE", "1")]).says("HF_HUB_OFFLINE is set");
+    fails(&hub, ON_HUB, &[("TRANSFORMERS_OFFLINE", "1")]).says("TRANSFORMERS_OFFLINE is set");
     fails(&hub, ON_HUB, &[("HF_TOKEN", "secret\nX: y")]).says("characters that no token has");
     fails(&hub, ON_HUB, &[("http_proxy", "secret://a b"), ("NO_PROXY", "")]).says("http_proxy is not");
     assert_eq!(hub.requests().len(), 0);

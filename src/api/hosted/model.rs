@@ -30,7 +30,8 @@ impl Session {
     /// What `check` reports, and for each fault the tokens of its example and what mends it if no key does.
     pub fn check(&mut self) -> Result<String, Error> {
         let (model, options, cancel) = (self.first_shard()?.model(), Options::default(), Cancel::default());
-        let (checked, reference) = check_with_reference(&model, Goal::new(self.original.as_ref(), &options, &cancel))?;
+        let (checked, reference) =
+            check_with_reference(&model, Goal::new(self.original.as_ref(), &options, &cancel), &Default::default())?;
         let stated = stated_vocab(&model.first.header).unwrap_or_default();
         let pipeline = reference.as_ref().map(|reference| &reference.pipeline);
         let stated = Tokens(&stated, pipeline.map_or(Alphabet::Text, |pipeline| pipeline.alphabet));

@@ -8,11 +8,6 @@ pub(crate) mod older;
 pub(crate) mod refusals;
 mod special;
 
-use std::hash::BuildHasher;
-use std::sync::LazyLock;
-
-use foldhash::quality::RandomState;
-
 use algorithms::{Algorithm, Ranked, Unigram};
 pub(crate) use loaded::Runtimes;
 pub(crate) use special::stripping_name;
@@ -153,6 +148,11 @@ impl Runtime {
         [Role::Eot, Role::Eom].into_iter().find(|&role| self.roles.get(role).is_none_or(|id| self.stops_by_name(id)))
     }
 
+    /// Whether `other` is sure to give the same ids to every text.
+    pub(crate) fn encodes_as(&self, other: &Self) -> bool {
+        self.plain_rules == other.plain_rules && self.specials == other.specials
+    }
+
     pub(crate) fn finds_special(&self, text: &str) -> bool {
         self.specials.partition(text, &self.vocab, &self.index).iter().any(|part| matches!(part, Part::Special(_)))
     }
@@ -177,17 +177,11 @@ impl Runtime {
 
 /// A hash of the tokenizer's keys, without those that are known to concern only special tokens.
 fn plain_rules(header: &Header, label: &ModelLabel, roles: Roles) -> u64 {
-    // Random, so that no file can be made to collide.
-    static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
     let is_left_out = |key: &str| {
         !label.is(&T5) && [names::TYPES, names::NFC].contains(&key)
             || Role::ALL.into_iter().any(|role| key == names::role(role))
     };
-    let mut keys: Vec<&str> =
-        header.names().filter(|key| key.starts_with(names::TOKENIZER) && !is_left_out(key)).collect();
-    keys.sort_unstable();
-    let values: Vec<_> = keys.iter().map(|key| header.value_bytes(key)).collect();
-    HASHER.hash_one((keys, values, roles.get(Role::Unk)))
+    loaded::hash_keys(header, |key| !is_left_out(key), roles.get(Role::Unk))
 }
 
 /// A key whose id is no token leaves the default in place.

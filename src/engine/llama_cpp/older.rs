@@ -8,6 +8,7 @@ use crate::format::gguf::{Header, Number, Type, Value, names};
 use crate::known::llama_cpp::{CHANGED_PRES, OLDER_RELEASE, RECENT_STOP_TEXTS, RECENT_TENSOR_TYPES, is_recent};
 use crate::known::model_labels::{GPT2, LLAMA, T5};
 use crate::known::pre_tokenizers::PreTokenizer;
+use crate::tokenizer::Splitter;
 
 fn difference(what: &str) -> Finding {
     Finding::note(Code::OlderLlamaCpp, format!("llama.cpp's older release {OLDER_RELEASE} {what}"))
@@ -32,6 +33,10 @@ pub(crate) fn notes(header: &Header, runtime: &Runtime) -> Vec<Finding> {
         }
         for (_, what) in CHANGED_PRES.iter().filter(|row| row.0.split(' ').any(|name| name == pre.name)) {
             note(names::PRE, what);
+        }
+        let has_symbols = |step: &Splitter| matches!(step, Splitter::Pattern(pattern) if pattern.contains(r"\p{S}"));
+        if !is_recent(pre) && pre.steps().iter().any(has_symbols) {
+            note(names::PRE, "does not take ~ for a symbol, so a text such as \"cd ~/x\" gets other ids");
         }
     }
     match &runtime.algorithm {

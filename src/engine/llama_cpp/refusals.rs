@@ -4,11 +4,11 @@ use super::special::stripping_name;
 use crate::error::Result;
 use crate::format::gguf::{Edit, Header, Item, Number, Type, Value, names};
 use crate::known::llama_cpp::UNSTRIPPED;
-use crate::known::model_labels::{GEMMA4, GPT2, LLAMA, T5};
+use crate::known::model_labels::{BERT, GEMMA4, GPT2, LLAMA, RWKV, T5};
 use crate::known::pre_tokenizers::{IDS_ARE_RANKS, PREFIXED_WORDS, PreTokenizer};
 use crate::known::token_names::FILL_ROLES;
 use crate::text::{grouped, quoted};
-use crate::tokenizer::{Index, Kind, Prefix, Role, Vocab};
+use crate::tokenizer::{Id, Index, Kind, Prefix, Role, Vocab};
 
 pub(crate) struct Refusal {
     pub(crate) key: String,
@@ -52,10 +52,7 @@ pub(crate) fn of(header: &Header) -> Result<Vec<Refusal>> {
             format!("it has {} with the text of an earlier one", vocab.describe(&duplicates)),
         ));
     }
-    let misnamed: Vec<_> = vocab.ids_of(Kind::Byte).filter(|&id| (1..3).contains(&vocab.text(id).len())).collect();
-    if !misnamed.is_empty() && [LLAMA.name, T5.name].contains(&&*label) {
-        found.push(Refusal::new(names::TYPES, format!("it has the type BYTE for {}", vocab.describe(&misnamed))));
-    }
+    found.extend(refused_bytes(&vocab, &label));
     let lacking = UNSTRIPPED.iter().chain(&["</s>"]).find(|text| index.get(&vocab, *text).is_none());
     if let Some((part, lacking)) = stripping_name(header).zip(lacking) {
         let message =
@@ -63,6 +60,20 @@ pub(crate) fn of(header: &Header) -> Result<Vec<Refusal>> {
         found.push(Refusal::new(names::NAME, message));
     }
     Ok(found)
+}
+
+/// llama.cpp reads a BYTE token's value from the fourth byte of its text on, and WordPiece has no such tokens.
+fn refused_bytes(vocab: &Vocab, label: &str) -> Option<Refusal> {
+    let is_refused = |&id: &Id| label == BERT.name || label != RWKV.name && (1..3).contains(&vocab.text(id).len());
+    let misnamed = Some(Vec::from_iter(vocab.ids_of(Kind::Byte).filter(is_refused))).filter(|ids| !ids.is_empty())?;
+    let mut mended = vocab.clone();
+    misnamed.iter().for_each(|&id| mended.set_kind(id, Kind::Normal));
+    // With scores, it can be a byte token that has lost its name.
+    let edit = (![LLAMA.name, T5.name].contains(&label)).then(|| Edit::types(&mended));
+    Some(Refusal {
+        edit,
+        ..Refusal::new(names::TYPES, format!("it has the type BYTE for {}", vocab.describe(&misnamed)))
+    })
 }
 
 /// A name that is not known here is no refusal, because a later release may know it.
@@ -110,6 +121,7 @@ fn scalars(header: &Header) -> Vec<Refusal> {
         names::STRIP_ACCENTS,
         names::NFC,
         names::CLEAN_SPACES,
+        names::DNA_TAGS,
     ] {
         let value = header.value(key).filter(|value| !matches!(value, Value::Number(Number::Bool, _)));
         let flag = || header.flag(key).ok().flatten().or_else(|| text(key)?.parse().ok());

@@ -20,6 +20,7 @@ pub(super) enum Part<'t> {
 /// Whether a special token takes in the whitespace before it, and after it.
 type Strips = [bool; 2];
 
+#[derive(PartialEq)]
 pub(super) struct Specials {
     /// `</s>`, if llama.cpp makes it an ordinary token.
     pub(super) made_ordinary: Option<Id>,

@@ -128,7 +128,8 @@ pub(super) fn write(
 /// States what the tokenizer.json does, for the slow classes and for converters, which read only the config.
 fn state_steps(pipeline: &Pipeline, config: &mut Object) {
     let (first, last) = pipeline.wrappers();
-    let has_prefix = pipeline.piece_rules().map_or(pipeline.has_prefix_space(), |rules| rules.add_dummy_prefix);
+    let has_prefix =
+        pipeline.piece_rules_beside_nfc().map_or(pipeline.has_prefix_space(), |rules| rules.add_dummy_prefix);
     let mut flags =
         vec![("add_bos_token", first.is_some()), ("add_eos_token", last.is_some()), ("add_prefix_space", has_prefix)];
     if let [Normalizer::Bert(bert)] = &pipeline.normalizer[..] {
@@ -163,7 +164,11 @@ fn fit_to_class(class: &str, pipeline: &Pipeline, has_model: bool, config: &mut 
             "puts no prefix before a text that starts with a space"
         }
         Some(Recipe::Bert) if pipeline.model.is_wordpiece() => return,
-        Some(Recipe::T5 | Recipe::XlmR) if pipeline.model.is_unigram() => return,
+        Some(Recipe::T5 | Recipe::XlmR) if pipeline.model.is_unigram() => {
+            // It is their default. Given this setting, version 4 builds T5's tokenizer from the spiece.model.
+            config.retain(|key, value| key != "add_prefix_space" || *value != true);
+            return;
+        }
         Some(Recipe::ByteLevel(pre))
             if PreTokenizer::named(pre).is_some_and(|pre| pre.steps() == pipeline.splitter) =>
         {

@@ -20,7 +20,7 @@ use super::vocab_files::{self, MERGES_TXT, VOCAB_JSON, VOCAB_TXT};
 use super::{Format, Plan, Reading, Writer};
 use crate::error::Result;
 use crate::finding::Finding;
-use crate::known::classes::NEEDING_CLASS;
+use crate::known::classes::{Class, NEEDING_CLASS};
 use crate::options::{Library, Options};
 use crate::text::without_bom;
 use crate::tokenizer::Normalizer;
@@ -53,17 +53,31 @@ pub(crate) fn agrees(name: &str, content: &[u8], reading: &Reading) -> bool {
     }
 }
 
+/// The class that onnxruntime-genai needs for a recognised vocabulary, if transformers then gives the same ids.
+fn needed_class(reading: &Reading) -> Option<&'static str> {
+    let (_, name) = NEEDING_CLASS.into_iter().find(|row| reading.provenance.recognised == Some(row.0))?;
+    let pipeline = &reading.pipeline;
+    let fits = match Class::named(name)?.wrapping {
+        // Such a class builds its own steps, and wraps a text in its own way.
+        Some(usual) => {
+            let rules = pipeline.piece_rules()?;
+            pipeline.model.is_unigram()
+                && (rules.splits_words && rules.add_dummy_prefix && rules.remove_extra_whitespaces)
+                && (usual.add_bos, usual.add_eos) == (pipeline.wrapping.add_bos, pipeline.wrapping.add_eos)
+        }
+        None => pipeline.normalizer == [Normalizer::EscapeSpaces] && pipeline.splitter.is_empty(),
+    };
+    fits.then_some(name)
+}
+
 fn plan<'a>(reading: &'a Reading, options: &Options, findings: &mut Vec<Finding>) -> Result<Plan<'a>> {
     let pipeline = &reading.pipeline;
     let mut document = Document::for_output(reading, options, findings)?;
-    let (class, vocabularies) = NEEDING_CLASS;
-    let needs_class = reading.provenance.recognised.is_some_and(|name| vocabularies.contains(&name))
-        && pipeline.normalizer == [Normalizer::EscapeSpaces]
-        && pipeline.splitter.is_empty();
-    if needs_class {
+    let class = needed_class(reading);
+    if class.is_some() && pipeline.model.is_bpe() {
         document.merge_space_runs();
     }
-    let tokenizer_class = options.tokenizer_class.clone().or(needs_class.then(|| class.to_owned()));
+    let tokenizer_class = options.tokenizer_class.clone().or(class.map(str::to_owned));
     let options = &Options { tokenizer_class, ..options.clone() };
     let mut companions = vocab_files::exact_files(pipeline, &document.model);
     // A tokenizer.model goes in only if its pieces are exact. The config has the added tokens.

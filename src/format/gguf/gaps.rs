@@ -1,6 +1,6 @@
 //! What llama.cpp does otherwise than a pipeline, whatever the keys say.
 
-use super::target::{Target, rules_beside_nfc};
+use super::target::Target;
 use crate::known::llama_cpp::{
     CASE_CLASSES, CASELESS_PRES, MASK_STRIPPING, OLDER_RELEASE, UNSTRIPPED, as_run, ignores_merges, is_recent,
 };
@@ -26,7 +26,7 @@ impl Target<'_> {
         let mut gap = |applies: bool, text: &str| gaps.extend(applies.then(|| text.to_owned()));
         if let Some(rules) = &self.rules {
             let is_modelled = self.pre.is_some_and(|pre| pre.has(PREFIXED_WORDS))
-                || self.label.is(&T5) && rules_beside_nfc(pipeline).is_some();
+                || self.label.is(&T5) && pipeline.piece_rules_beside_nfc().is_some();
             if pipeline.piece_rules().is_none() && !is_modelled {
                 gap(true, &format!("has nothing for {}", pipeline.describe_piece_obstacles()));
             }
@@ -62,10 +62,6 @@ impl Target<'_> {
         if self.label.is(&BERT) {
             gap(true, "has its own way with Hangul, some combining marks and words of over 100 characters");
             gap(pipeline.splitter != [Splitter::Bert], "cuts words only as BERT does");
-            gap(
-                !pipeline.lowercases() || !pipeline.strips_accents(),
-                &format!("lowercases and strips accents whatever the keys say, in its release {OLDER_RELEASE}"),
-            );
         }
         if let Some(pre) = self.pre.filter(|_| self.label.is(&GPT2)) {
             let tells_case =
@@ -82,10 +78,6 @@ impl Target<'_> {
                 as_run(pre).name != pre.name,
                 &format!("cuts by the pattern of {} under the name {}", as_run(pre).name, pre.name),
             );
-            gap(
-                is_recent(pre),
-                &format!("knows the pre-tokenizer {} only after its release {OLDER_RELEASE}", pre.name),
-            );
         }
         let strips_mask = self.pre.is_some_and(|pre| MASK_STRIPPING.contains(&pre.name));
         let strips_left =
@@ -93,6 +85,17 @@ impl Target<'_> {
         let has_flags = pipeline.added.iter().any(|added| strips_left(added) || added.rstrip || added.single_word);
         gap(has_flags && !self.strips_as_phi3(), "has no key for lstrip, rstrip or single_word");
         gaps
+    }
+
+    /// A gap that only the older release has.
+    pub(super) fn gap_of_older_release(&self) -> Option<String> {
+        if self.label.is(&BERT) && !(self.pipeline.lowercases() && self.pipeline.strips_accents()) {
+            return Some(format!(
+                "lowercases and strips accents whatever the keys say, in its release {OLDER_RELEASE}"
+            ));
+        }
+        let pre = self.pre.filter(|&pre| self.label.is(&GPT2) && is_recent(pre))?;
+        Some(format!("knows the pre-tokenizer {} only after its release {OLDER_RELEASE}", pre.name))
     }
 
     /// The gap of a name that treats whole words otherwise. Finding it takes a pass over the merges.

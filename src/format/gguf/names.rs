@@ -34,6 +34,7 @@ pub(crate) const EXTRA_SPACES: &str = "tokenizer.ggml.remove_extra_whitespaces";
 pub(crate) const CHARSMAP: &str = "tokenizer.ggml.precompiled_charsmap";
 pub(crate) const LOWERCASE: &str = "tokenizer.ggml.normalizer.lowercase";
 pub(crate) const STRIP_ACCENTS: &str = "tokenizer.ggml.normalizer.strip_accents";
+pub(crate) const DNA_TAGS: &str = "tokenizer.ggml.dna_auto_tags";
 pub(crate) const NFC: &str = "tokenizer.ggml.normalizer.nfc";
 pub(crate) const PREPEND_SCHEME: &str = "tokenizer.ggml.metaspace.prepend_scheme";
 pub(crate) const CLEAN_SPACES: &str = "tokenizer.ggml.clean_spaces";

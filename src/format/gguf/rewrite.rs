@@ -10,6 +10,9 @@ use super::value::{Layout, Type, Value};
 use crate::error::Result;
 use crate::format::Source;
 
+/// Most edits add less, so the keys need not be moved while they are written.
+const ROOM_FOR_EDITS: usize = 1 << 16;
+
 impl Header {
     fn decode(&self, value: Value) -> Result<Item> {
         Item::read(&mut Cursor { source: Source::Whole(self.file.clone()), layout: self.layout, at: 0 }, value)
@@ -58,29 +61,34 @@ impl Header {
         let edits: Vec<&Edit> = edits.into_iter().collect();
         let mut pending: HashMap<&[u8], &Edit> = edits.iter().map(|&edit| (edit.key.as_bytes(), edit)).collect();
         let layout = Layout { big_endian: self.layout.big_endian && self.has_tensors(), length_size: 8 };
-        let (mut keys, mut count) = (Vec::with_capacity(self.file.len()), 0);
+        if edits.is_empty() && layout == self.layout {
+            return Ok(self.clone());
+        }
+        let version = if self.version == 1 { 3 } else { self.version };
+        let start = |keys| start_file(layout, version, self.tensor_count, keys);
+        let (mut file, mut count) = (start(0), 0);
+        file.reserve(self.file.len() + ROOM_FOR_EDITS);
         for &(span, value) in self.entries.iter() {
             let name = &self.file[span.range()];
             match pending.remove(name).map(|edit| &edit.item) {
                 Some(None) => continue,
-                Some(Some(item)) => item.write_key(name, layout, &mut keys),
+                Some(Some(item)) => item.write_key(name, layout, &mut file),
                 None if layout == self.layout => {
                     let (start, end) = (span.range().start - layout.length_size, value.span().range().end);
-                    keys.extend_from_slice(&self.file[start..end]);
+                    file.extend_from_slice(&self.file[start..end]);
                 }
-                None => self.decode(value)?.write_key(name, layout, &mut keys),
+                None => self.decode(value)?.write_key(name, layout, &mut file),
             }
             count += 1;
         }
         for edit in edits {
             if let Some(Edit { key, item: Some(item) }) = pending.remove(edit.key.as_bytes()) {
-                item.write_key(key.as_bytes(), layout, &mut keys);
+                item.write_key(key.as_bytes(), layout, &mut file);
                 count += 1;
             }
         }
-        let version = if self.version == 1 { 3 } else { self.version };
-        let mut file = start_file(layout, version, self.tensor_count, count);
-        file.append(&mut keys);
+        let start = start(count);
+        file[..start.len()].copy_from_slice(&start);
         Self::read(Source::Whole(file.into()))
     }
 }

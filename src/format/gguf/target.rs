@@ -27,7 +27,7 @@ pub(crate) struct Target<'a> {
 impl<'a> Target<'a> {
     /// `hints` are names of pre-tokenizers that the tokenizer is known under.
     pub(crate) fn new(pipeline: &'a Pipeline, hints: &[&str]) -> Result<Self> {
-        let rules = pipeline.has_pieces().then(|| pipeline.piece_rules().unwrap_or_else(|| nearest_rules(pipeline)));
+        let rules = pipeline.has_pieces().then(|| nearest_rules(pipeline));
         let has_prefix = rules.as_ref().is_some_and(|rules| rules.add_dummy_prefix);
         let hinted =
             || hints.iter().filter_map(|name| PreTokenizer::named(name)).filter(|pre| pre.shape == Shape::Pieces);
@@ -108,20 +108,20 @@ impl<'a> Target<'a> {
             words.into_iter().for_each(|id| vocab.set_kind(id, Kind::Normal));
         }
         for id in vocab.ids() {
-            let text = pipeline.vocab.str(id);
+            let text = || pipeline.vocab.str(id);
             match vocab.kind(id) {
                 Kind::Normal if self.label.is(&RWKV) => {
                     vocab.set_text(id, &longest_match::escaped(&pipeline.vocab, id))
                 }
                 Kind::Normal if self.label.is(&BERT) => {
-                    let marked = text.strip_prefix("##").filter(|rest| !rest.is_empty());
-                    vocab.set_text(id, marked.map_or_else(|| format!("{SPACE}{text}"), str::to_owned).as_bytes());
+                    let marked = text().strip_prefix("##").filter(|rest| !rest.is_empty());
+                    vocab.set_text(id, marked.map_or_else(|| [SPACE, text()].concat(), str::to_owned).as_bytes());
                 }
                 // llama.cpp looks for these in the text as it was given, where a space is a space.
-                Kind::UserDefined if (self.is_scored() || pipeline.metaspace().is_some()) && text.contains(SPACE) => {
+                Kind::UserDefined if (self.is_scored() || pipeline.metaspace().is_some()) && text().contains(SPACE) => {
                     let is_literal = pipeline.added(id).is_some_and(|added| !added.normalized);
-                    if !is_literal || text.split(SPACE).all(str::is_empty) {
-                        index.rename(&mut vocab, id, text.replace(SPACE, " ").as_bytes());
+                    if !is_literal || text().split(SPACE).all(str::is_empty) {
+                        index.rename(&mut vocab, id, text().replace(SPACE, " ").as_bytes());
                     }
                 }
                 _ => {}
@@ -156,34 +156,39 @@ impl<'a> Target<'a> {
 
     /// The keys that decide the ids of a text, with `vocab` for the tokens.
     pub(crate) fn id_keys(&self, vocab: &Vocab) -> Vec<Edit> {
-        self.keys(vocab, true)
+        self.keys(vocab, None)
     }
 
     /// Those of the [`id_keys`](Self::id_keys) that `header` does not have yet.
     pub(crate) fn lacking_id_keys(&self, vocab: &Vocab, header: &Header) -> Vec<Edit> {
-        let mut keys = self.keys(vocab, !self.has_merges(header));
+        let mut keys = self.keys(vocab, Some(header));
         keys.retain(|edit| header.item(&edit.key) != edit.item);
         keys
     }
 
-    /// Whether `header` has the very merges. Spelling them all out to compare them would take a quarter of a check.
     fn has_merges(&self, header: &Header) -> bool {
         let (Some(merges), Ok(stated)) = (self.pipeline.model.merges(), header.texts(names::MERGES, limits::MERGES))
         else {
             return false;
         };
         let is_stated = |(merge, at): (&Merge, Id)| {
-            let halves = [merge.left, merge.right].map(|id| self.pipeline.vocab.text(id));
-            stated.text(at).split(|&byte| byte == b' ').eq(halves)
+            let text = stated.token_text(at);
+            let Some(cut) = text.position(b' ') else { return false };
+            let (vocab, right) = (&self.pipeline.vocab, text.slice(cut + 1..text.len()));
+            text.slice(0..cut).equals(vocab.token_text(merge.left))
+                && right.equals(vocab.token_text(merge.right))
+                && right.position(b' ').is_none()
         };
         stated.len() > 0 && stated.len() == merges.list.len() && merges.list.iter().zip(0..).all(is_stated)
     }
 
-    fn keys(&self, vocab: &Vocab, with_merges: bool) -> Vec<Edit> {
+    /// The tokens and the merges are left out if `header` has them. Spelling them out would take a third of a check.
+    fn keys(&self, vocab: &Vocab, header: Option<&Header>) -> Vec<Edit> {
         let pipeline = self.pipeline;
         let mut keys = vec![Edit::set(names::MODEL, self.label.name)];
         keys.extend(self.pre.map(|pre| Edit::set(names::PRE, pre.name)));
-        keys.extend([Edit::tokens(vocab), Edit::types(vocab)]);
+        keys.extend(header.is_none_or(|header| !has_tokens(header, vocab)).then(|| Edit::tokens(vocab)));
+        keys.push(Edit::types(vocab));
         if let Some(rules) = self.rules.as_ref().filter(|_| self.is_scored()) {
             keys.push(Edit::scores(vocab));
             keys.push(Edit::set(names::PREFIX, rules.add_dummy_prefix));
@@ -197,7 +202,8 @@ impl<'a> Target<'a> {
                 _ => pipeline.vocab.str(id).replace(' ', &byte_alphabet::SPACE.to_string()).into_bytes().into(),
             };
             let texts = merges.list.iter().map(|merge| [half(merge.left), half(merge.right)].join(&b' '));
-            keys.extend(with_merges.then(|| Edit::set(names::MERGES, Item::Texts(texts.collect()))));
+            let are_lacking = header.is_none_or(|header| !self.has_merges(header));
+            keys.extend(are_lacking.then(|| Edit::set(names::MERGES, Item::Texts(texts.collect()))));
         } else if self.label.is(&BERT) {
             keys.push(Edit::set(names::LOWERCASE, pipeline.lowercases()));
             keys.push(Edit::set(names::STRIP_ACCENTS, pipeline.strips_accents()));
@@ -212,18 +218,17 @@ impl<'a> Target<'a> {
     }
 }
 
-/// The rules of a pipeline that SentencePiece could run but for its NFC, which has a key of its own.
-pub(super) fn rules_beside_nfc(pipeline: &Pipeline) -> Option<PieceRules> {
-    let mut rest = pipeline.composes_unicode().then(|| pipeline.clone())?;
-    rest.normalizer.retain(|step| *step != Normalizer::Nfc);
-    rest.piece_rules()
+fn has_tokens(header: &Header, vocab: &Vocab) -> bool {
+    let Ok(stated) = header.texts(names::TOKENS, limits::TOKENS) else { return false };
+    let is_stated = |id| stated.token_text(id).equals(vocab.token_text(id));
+    stated.len() > 0 && stated.len() == vocab.len() && vocab.ids().all(is_stated)
 }
 
-/// What can be told of steps that SentencePiece cannot take.
+/// The pipeline's rules, or what can be told of steps that SentencePiece cannot take.
 fn nearest_rules(pipeline: &Pipeline) -> PieceRules {
     let prefixes = |step: &Splitter| matches!(step, Splitter::Metaspace { prefix, .. } if *prefix != Prefix::Never);
     let add_dummy_prefix = pipeline.normalizer.contains(&Normalizer::Prepend) || pipeline.splitter.iter().any(prefixes);
-    rules_beside_nfc(pipeline).unwrap_or(PieceRules { add_dummy_prefix, ..PieceRules::default() })
+    pipeline.piece_rules_beside_nfc().unwrap_or(PieceRules { add_dummy_prefix, ..PieceRules::default() })
 }
 
 /// A special token that llama.cpp stops on by its name, for a tokenizer that names no EOS.

@@ -41,6 +41,7 @@ pub(super) fn plan<'a>(reading: &'a Reading, options: &Options, findings: &mut V
         ));
     }
     let mut gaps = target.gaps();
+    gaps.extend(target.gap_of_older_release());
     if reading.origin.json().is_some_and(|stored| stored.has_unusual_wordpiece()) {
         gaps.push("has no key for WordPiece's continuing_subword_prefix or max_input_chars_per_word".into());
     }

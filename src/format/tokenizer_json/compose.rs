@@ -14,11 +14,11 @@ const METASPACE: Splitter = Splitter::Metaspace { prefix: Prefix::Always, split:
 
 /// Sets `normalizer`, `pre_tokenizer` and `decoder`, and returns the fields of `model` other than `vocab` and `merges`.
 pub(super) fn stages(pipeline: &Pipeline, stages: &mut Map<String, Value>) -> Result<Map<String, Value>> {
-    let rules = pipeline.piece_rules();
+    let rules = pipeline.piece_rules_beside_nfc();
     let (mut normalizer, mut splitter) = (pipeline.normalizer.clone(), pipeline.splitter.clone());
     let splits_words = rules.as_ref().is_some_and(|rules| can_split_words(pipeline, rules));
     if splits_words {
-        normalizer.retain(|step| matches!(step, Normalizer::Charsmap(_) | Normalizer::Variant(_)));
+        normalizer.retain(|step| matches!(step, Normalizer::Nfc | Normalizer::Charsmap(_) | Normalizer::Variant(_)));
         splitter = vec![Splitter::Whitespace, METASPACE];
     }
     // Each user-defined piece becomes a word of its own, and `ignore_merges` emits a word that is a token whole.

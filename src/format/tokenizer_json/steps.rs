@@ -14,6 +14,7 @@ use crate::tokenizer::{Bert, Normalizer, Opaque, PieceVariant, Pipeline, Prefix,
 /// The patterns that together do SentencePiece's `remove_extra_whitespaces`.
 const SPACE_RUNS: &str = " {2,}";
 const OUTER_SPACES: &str = r"\A |[ ▁]+\z";
+const LAST_SPACES: &str = r"[ ▁]+\z";
 
 fn opaque(step: &Value) -> Opaque {
     Opaque { name: step["type"].as_str().unwrap_or("untyped").to_owned(), definition: step.to_string() }
@@ -27,6 +28,7 @@ pub(super) fn read_normalizer(step: &Value) -> Result<Normalizer> {
         "Replace" if string == " " && content == SPACE => Normalizer::EscapeSpaces,
         "Replace" if regex == SPACE_RUNS && (content == " " || content == SPACE) => Normalizer::CollapseSpaces,
         "Replace" if regex == OUTER_SPACES && content == "" => Normalizer::TrimSpaces,
+        "Replace" if regex == LAST_SPACES && content == "" => Normalizer::TrimEnd,
         "Strip" => Normalizer::Strip { left: step["strip_left"] == true, right: step["strip_right"] == true },
         "NFC" => Normalizer::Nfc,
         "NFKC" => Normalizer::Nfkc,
@@ -91,6 +93,7 @@ pub(crate) fn write_normalizer(step: &Normalizer) -> Result<Value> {
         }
         Normalizer::CollapseSpaces => replace("Regex", SPACE_RUNS, " "),
         Normalizer::TrimSpaces => replace("Regex", OUTER_SPACES, ""),
+        Normalizer::TrimEnd => replace("Regex", LAST_SPACES, ""),
         Normalizer::Strip { left, right } => json!({"type": "Strip", "strip_left": left, "strip_right": right}),
         Normalizer::Prepend => json!({"type": "Prepend", "prepend": SPACE}),
         Normalizer::EscapeSpaces => replace("String", " ", SPACE),

@@ -59,13 +59,13 @@ impl<'a> Document<'a> {
         };
         let model = compose::stages(pipeline, &mut stages)?;
         let mut misread_text = None;
-        if let Some(rules) = pipeline.piece_rules() {
-            if matches!(pipeline.model, Model::ScoredBpe) {
-                let index = Index::new(&pipeline.vocab);
-                let derived = derive::merges_from_scores(&pipeline.vocab, &index)?;
-                (merges, misread_text) = (derived.list.into(), derived.misread_text);
-                gaps::warn_of_lost_merges(pipeline, &index, &merges, findings);
-            }
+        if matches!(pipeline.model, Model::ScoredBpe) {
+            let index = Index::new(&pipeline.vocab);
+            let derived = derive::merges_from_scores(&pipeline.vocab, &index)?;
+            (merges, misread_text) = (derived.list.into(), derived.misread_text);
+            gaps::warn_of_lost_merges(pipeline, &index, &merges, findings);
+        }
+        if let Some(rules) = pipeline.piece_rules_beside_nfc() {
             gaps::warn_of_crlf(&rules, findings);
             gaps::warn_of_normalized_user_defined(pipeline, &rules, findings);
             if model.get("ignore_merges").is_some_and(|flag| flag == true) {

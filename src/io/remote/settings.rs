@@ -41,8 +41,10 @@ pub(super) fn is_hub(url: &Url) -> bool {
 }
 
 pub(super) fn check_online() -> Result<()> {
-    if is_on("HF_HUB_OFFLINE") {
-        return Err(Error::io("HF_HUB_OFFLINE is set", "unset it, or pass a file that is on disk"));
+    // huggingface_hub reads the second only where the first is not set.
+    let name = if variable("HF_HUB_OFFLINE").is_some() { "HF_HUB_OFFLINE" } else { "TRANSFORMERS_OFFLINE" };
+    if is_on(name) {
+        return Err(Error::io(format!("{name} is set"), "unset it, or pass a file that is on disk"));
     }
     Ok(())
 }

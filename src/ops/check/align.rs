@@ -11,12 +11,12 @@ pub(super) fn is_ordinary(vocab: &Vocab, id: Id) -> bool {
 }
 
 fn is_filler(vocab: &Vocab, id: Id) -> bool {
-    let text = vocab.str(id);
-    let is_retired = vocab.kind(id) == Kind::Unused && text.starts_with("<unused ");
+    let text = vocab.text(id);
+    let is_retired = vocab.kind(id) == Kind::Unused && text.starts_with(b"<unused ");
     text.is_empty()
         || is_retired
         || vocab.is_padding(id)
-        || text.strip_prefix(SPACE).is_some_and(|rest| rest.starts_with("[PAD"))
+        || text.strip_prefix(SPACE.as_bytes()).is_some_and(|rest| rest.starts_with(b"[PAD"))
 }
 
 fn is_added_kind(kind: Kind) -> bool {

@@ -5,7 +5,7 @@ use super::{Cause, Checker, Fault, Remedy};
 use crate::engine::llama_cpp::{older, refusals, stated_vocab};
 use crate::error::Result;
 use crate::format::gguf::{Edit, Item, Number, names};
-use crate::known::llama_cpp::{DRAFT_ARCHITECTURE, STRIPPING_NAMES};
+use crate::known::llama_cpp::{COMMIT, DRAFT_ARCHITECTURE, STRIPPING_NAMES};
 use crate::limits;
 use crate::ops::model::{EMBEDDING, Model, Shard};
 use crate::text::{counted, grouped, quoted};
@@ -68,26 +68,36 @@ impl Checker<'_> {
 
     /// A missing shard is no fault, because a first shard is often checked or mended away from the others.
     fn tensors(&mut self, model: &Model) {
-        self.tensor_notes.extend(older::tensor_notes(&model.first.tensors));
-        self.faults.extend(misplaced_or_cut_off(&model.first, ""));
+        self.tensors_of(&model.first, "");
         if !model.is_local {
             return;
         }
         for shard in model.later_shards() {
             match shard {
-                Ok(shard) => {
-                    self.faults.extend(misplaced_or_cut_off(&shard, &format!("{}: ", shard.name)));
-                    for note in older::tensor_notes(&shard.tensors) {
-                        if !self.tensor_notes.contains(&note) {
-                            self.tensor_notes.push(note);
-                        }
-                    }
-                }
+                Ok(shard) => self.tensors_of(&shard, &format!("{}: ", shard.name)),
                 Err(error) => {
                     let message = format!("llama.cpp needs all shards, and one could not be read: {error}");
                     return self.not_counted.push(Fault::new(Cause::Unchecked, "", message));
                 }
             }
+        }
+    }
+
+    fn tensors_of(&mut self, shard: &Shard, location: &str) {
+        self.faults.extend(misplaced_or_cut_off(shard, location));
+        for note in older::tensor_notes(&shard.tensors) {
+            if !self.tensor_notes.contains(&note) {
+                self.tensor_notes.push(note);
+            }
+        }
+        if let Some(tensor) = shard.tensors.iter().find(|tensor| tensor.bytes_of(&[0]).is_none()) {
+            let message = format!(
+                "{location}the tensor {} has the type {}, which llama.cpp {COMMIT} does not load, though a fork or a \
+                 later release may",
+                quoted(&tensor.name),
+                tensor.type_code
+            );
+            self.not_counted.push(Fault::new(Cause::Unchecked, "", message));
         }
     }
 

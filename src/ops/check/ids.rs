@@ -62,11 +62,10 @@ impl Checker<'_> {
         let base = self.header.edited(&unnamed)?;
         let Some(best) = self.runtimes.load(&base.edited(&edits)?)? else { return Ok(true) };
         // `fix` has no use for a text that the edits cannot change, since that could show only what is not counted.
-        if !(self.goal.only_faults && edits.is_empty()) {
+        let file = self.before.as_ref().filter(|_| self.goal.only_faults);
+        if !(self.goal.only_faults && edits.is_empty() || file.is_some_and(|file| file.encodes_as(&best))) {
             let mut probes = self.probes(reference, restored, &edits);
-            if let Some(file) =
-                self.before.as_ref().filter(|file| self.goal.only_faults && file.plain_rules == best.plain_rules)
-            {
+            if let Some(file) = file.filter(|file| file.plain_rules == best.plain_rules) {
                 probes = probes
                     .into_par_iter()
                     .filter(|text| file.finds_special(text) || best.finds_special(text))

@@ -83,7 +83,7 @@ pub(crate) struct Checker<'a> {
     goal: Goal<'a>,
     /// The file as llama.cpp runs it, if that loads it.
     before: Option<Arc<Runtime>>,
-    runtimes: Runtimes,
+    runtimes: &'a Runtimes,
     /// The keys, with all that has been mended so far.
     pub(crate) header: Header,
     /// The keys that were edited for that.
@@ -101,17 +101,21 @@ pub(crate) struct Checker<'a> {
 }
 
 pub(crate) fn check(model: &Model, goal: Goal) -> Result<Checked> {
-    Ok(check_with_reference(model, goal)?.0)
+    Ok(check_with_reference(model, goal, &Runtimes::default())?.0)
 }
 
 /// Also returns the tokenizer that the file was held to, if there is one.
-pub(crate) fn check_with_reference(model: &Model, goal: Goal) -> Result<(Checked, Option<Reading>)> {
-    let checker = find_faults(model, goal)?;
+pub(crate) fn check_with_reference(
+    model: &Model,
+    goal: Goal,
+    runtimes: &Runtimes,
+) -> Result<(Checked, Option<Reading>)> {
+    let checker = find_faults(model, goal, runtimes)?;
     let Some((name, pre)) = checker.contradicted_pre() else { return Ok(checked(model, checker)) };
     // A conversion follows a `pre` that contradicts the recognised original, with a warning. A check that did so would
     // compare the file with itself, so it uses the original's `pre`.
     let overrides = Options { pre: Some(pre.to_owned()), ..goal.overrides.clone() };
-    let mut checker = find_faults(model, Goal { overrides: &overrides, ..goal })?;
+    let mut checker = find_faults(model, Goal { overrides: &overrides, ..goal }, runtimes)?;
     let message = format!("this is {name}'s vocabulary, so it is held to {pre} and not to the file's pre-tokenizer");
     let finding = Finding::warning(Code::OriginalContradicted, message).with_evidence(Evidence::Known);
     checker.findings.push(finding.with_key(names::PRE).with_flag("--pre"));
@@ -135,20 +139,21 @@ fn checked(model: &Model, checker: Checker) -> (Checked, Option<Reading>) {
     (Checked { keys, name, status, sound, faults, not_counted, texts_tried, findings, error: None }, reference)
 }
 
-pub(crate) fn find_faults<'a>(model: &Model, goal: Goal<'a>) -> Result<Checker<'a>> {
+/// `runtimes` can hold those of an earlier check of the model.
+pub(crate) fn find_faults<'a>(model: &Model, goal: Goal<'a>, runtimes: &'a Runtimes) -> Result<Checker<'a>> {
     let run = || {
         if !model.first.header.has(names::TOKENS) {
             // The reader has the better error for such a file, as for a projector or an adapter.
             Input::from_bytes(model.first.header.bytes(), goal.overrides)?;
             return Err(Error::new(ErrorKind::NoTokenizer, "it has no tokens (tokenizer.ggml.tokens)", ""));
         }
-        let mut checker = Checker::of(&model.first.header, goal)?;
+        let mut checker = Checker::of(&model.first.header, goal, runtimes)?;
         checker.container(model)?;
         on_all_cores(|| checker.tokenizer())?;
         // The repairs depend on the algorithm, so under a new one they can find more.
         let is_mended = checker.faults.iter().all(|fault| fault.remedy == Remedy::Fix);
         if is_mended && goal.original.is_none() && checker.edited.iter().any(|key| key == names::MODEL) {
-            let mut again = Checker::of(&checker.header, goal)?;
+            let mut again = Checker::of(&checker.header, goal, runtimes)?;
             on_all_cores(|| again.tokenizer())?;
             checker.header = again.header;
             checker.edited.append(&mut again.edited);
@@ -165,8 +170,7 @@ pub(crate) fn find_faults<'a>(model: &Model, goal: Goal<'a>) -> Result<Checker<'
 }
 
 impl<'a> Checker<'a> {
-    fn of(header: &Header, goal: Goal<'a>) -> Result<Self> {
-        let runtimes = Runtimes::default();
+    fn of(header: &Header, goal: Goal<'a>, runtimes: &'a Runtimes) -> Result<Self> {
         Ok(Self {
             goal,
             before: runtimes.load(header)?,

@@ -11,9 +11,10 @@ use choices::Choices;
 pub(crate) use repair::{Repair, unchanged};
 
 use super::cancel::Cancel;
-use super::check::{Cause, Fault, Goal, OllamaModel, Remedy, check, find_faults};
+use super::check::{Cause, Fault, Goal, OllamaModel, Remedy, check_with_reference, find_faults};
 use super::input::Input;
 use super::model::Model;
+use crate::engine::llama_cpp::Runtimes;
 use crate::error::{Error, Result};
 use crate::finding::{Code, Finding, check_strict};
 use crate::format::gguf::shard::ShardName;
@@ -108,7 +109,8 @@ pub(crate) fn fix(
     if !choices.edits.is_empty() {
         model.first.header = old.edited(&choices.edits)?;
     }
-    let mut checker = find_faults(&model, goal)?;
+    let runtimes = Runtimes::default();
+    let mut checker = find_faults(&model, goal, &runtimes)?;
     checker.note_edits(&choices.edits);
     let keys = checker.changed_keys(&old);
     let edits = keys.iter().map(|key| Edit { key: key.clone(), item: checker.header.item(key) }).collect();
@@ -128,7 +130,7 @@ pub(crate) fn fix(
     let is_changed = !changes.is_empty() || checker.header.bytes()[..8] != old.bytes()[..8];
     let mut findings = checker.findings;
     model.first.header = checker.header;
-    let remaining = check(&model, goal)?.faults().to_vec();
+    let remaining = check_with_reference(&model, goal, &runtimes)?.0.faults().to_vec();
     if let Some(fault) = remaining.first().filter(|_| !(options.partial && is_changed) || options.overrides.strict) {
         let error = refusal(fault);
         return Err(in_model(if is_changed { error.or("pass --partial to mend the rest") } else { error }));

@@ -31,7 +31,10 @@ impl<'a> Selection<'a> {
             Kind::Unused => keep_padding && vocab.is_padding(id),
             _ => true,
         };
-        let bytes = (0..=u8::MAX).filter_map(|byte| index.get(vocab, &byte_token_name(byte)));
+        // Gemma 2's tokenizer.json has a tab in the place of `<0x09>`.
+        let as_character = |byte| index.get(vocab, &[byte]).filter(|_| pipeline.unknowns.byte_fallback);
+        let bytes =
+            (0..=u8::MAX).filter_map(|byte| index.get(vocab, &byte_token_name(byte)).or_else(|| as_character(byte)));
         let held = reading.origin.json().into_iter().flat_map(|stored| stored.held_ids());
         let roles = pipeline.roles.iter().map(|(_, id)| id);
         selection.mark(vocab.ids().filter(is_special).chain(bytes).chain(held).chain(roles));

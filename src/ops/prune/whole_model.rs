@@ -1,6 +1,6 @@
 //! Pruning a GGUF with its tensors: the rows of the dropped tokens are cut out, and nothing is requantized.
 
-use crate::engine::llama_cpp::{Runtime, unknown_pre};
+use crate::engine::llama_cpp::{Runtime, Runtimes, unknown_pre};
 use crate::error::{Error, Result};
 use crate::evidence::{Evidence, Setting};
 use crate::finding::{Code, Finding};
@@ -25,7 +25,12 @@ const CUT_ELSEWHERE: &str = "prune to another format with --map, and cut the ori
 
 /// Whether a key holds one id or several, as `t5.decoder_start_token_id` does.
 fn holds_ids(key: &str) -> bool {
-    key.contains("token_id") || key.ends_with(".suppress_tokens")
+    key.contains("token_id") || key.ends_with("token_index") || key.ends_with(".suppress_tokens")
+}
+
+/// Whether a number under this key may be an id, as under `bos_id` or `image_token`, or may be something else.
+fn may_name_token(key: &str) -> bool {
+    key.ends_with("_id") || key.ends_with("_token") && !key.ends_with("per_token")
 }
 
 /// Rows are found by the sizes of the types, so those must agree with the offsets.
@@ -49,7 +54,8 @@ pub(crate) struct WholeModel {
 impl WholeModel {
     /// Fails for a model that cannot be cut, so that this is known before the corpus is read.
     pub(crate) fn new(model: Model, options: &Options, cancel: &Cancel) -> Result<Self> {
-        let checker = find_faults(&model, Goal { only_faults: true, ..Goal::new(None, options, cancel) })?;
+        let runtimes = Runtimes::default();
+        let checker = find_faults(&model, Goal { only_faults: true, ..Goal::new(None, options, cancel) }, &runtimes)?;
         checker.prove_harmless()?;
         if let Some(name) = unknown_pre(&checker.header) {
             let cause = format!("its pre-tokenizer {} is not known, so neither are the tokens of a text", quoted(name));
@@ -83,7 +89,7 @@ impl WholeModel {
             _ if holds_ids(key) || key.starts_with(names::TOKENIZER) && !is_unknown_key(key) => false,
             Some(Value::Array { count, .. }) if count == self.runtime.vocab.len() => true,
             Some(Value::Array { item: Type::Number(number), .. }) => is_whole(number) && key.contains("token"),
-            Some(Value::Number(number, _)) => is_whole(number) && is_unknown_key(key),
+            Some(Value::Number(number, _)) => is_whole(number) && (is_unknown_key(key) || may_name_token(key)),
             _ => false,
         };
         let Some(key) = self.header.names().filter(depends_on_ids).min() else { return Ok(()) };
@@ -253,7 +259,7 @@ impl WholeModel {
     /// llama.cpp ignores them, or has their values for its defaults.
     fn known_settings(&self) -> Vec<Edit> {
         let Some(reading) = self.reading.as_ref().filter(|_| self.runtime.label.is(&LLAMA)) else { return Vec::new() };
-        let Some(rules) = reading.pipeline.piece_rules() else { return Vec::new() };
+        let Some(rules) = reading.pipeline.piece_rules_beside_nfc() else { return Vec::new() };
         let is_sure = |setting| reading.provenance.evidence.get(setting) > Some(Evidence::Guessed);
         let prefix = is_sure(Setting::DummyPrefix) && rules.add_dummy_prefix && !self.header.has(names::PREFIX);
         let spaces = is_sure(Setting::ExtraWhitespaces).then_some(rules.remove_extra_whitespaces);

@@ -313,7 +313,7 @@ pub(crate) fn byte_token_name(byte: u8) -> [u8; 6] {
 }
 
 /// The byte that `<0xHH>` stands for, in either letter case.
-fn byte_token_value(text: &[u8]) -> Option<u8> {
+pub(crate) fn byte_token_value(text: &[u8]) -> Option<u8> {
     let &[b'<', b'0', b'x' | b'X', high, low, b'>'] = text else { return None };
     Some((char::from(high).to_digit(16)? << 4 | char::from(low).to_digit(16)?) as u8)
 }

@@ -83,7 +83,7 @@ impl<'a> TokenText<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn equals(self, other: Self) -> bool {
+    pub(crate) fn equals(self, other: Self) -> bool {
         if self.len != other.len {
             return false;
         }

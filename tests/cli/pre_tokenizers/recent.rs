@@ -87,7 +87,11 @@ fn what_is_not_known_is_named() {
         .ok()
         .says("tokenizer.ggml.normalizer.nfkd")
         .says("[key-unknown]");
-    for gguf in [Gguf::llama().set("pre", "next-year"), by_merges("next-year")] {
+    for gguf in [
+        Gguf::llama().set("pre", "next-year"),
+        by_merges("next-year"),
+        crate::rwkv::rwkv(["ab"]).set("pre", "next-year"),
+    ] {
         convert(&gguf).ok().says("\"next-year\" is not known");
     }
     let usual = Gguf::llama().set("pre", "chatglm-spm").set("add_mask_token", false).set("token_type_count", 2);
@@ -97,7 +101,12 @@ fn what_is_not_known_is_named() {
 
 #[test]
 fn a_recent_name_is_sound_with_a_note_about_older_builds() {
-    for (pre, note) in [("glm5", "does not load"), ("mellum2", "does not load"), ("glm4", "merges a word")] {
+    for (pre, note) in [
+        ("glm5", "does not load"),
+        ("mellum2", "does not load"),
+        ("glm4", "merges a word"),
+        ("deepseek-v3", "does not take ~"),
+    ] {
         check(&Gguf::gpt2().set("pre", pre).bytes()).ok().says(note).says("[older-llama-cpp]");
     }
     assert!(!check(&Gguf::gpt2().bytes()).ok().stderr.contains("older-llama-cpp"));
@@ -152,4 +161,28 @@ fn a_recent_tensor_type_gets_a_note_by_default() {
         assert_eq!(folder.run(&["check", "m.gguf"]).ok().stderr.contains(&note), code != Tensor::F32);
         assert_eq!(folder.run(&["check", "m.gguf", "-q"]).ok().stderr, "");
     }
+}
+
+#[test]
+fn an_unknown_tensor_type_is_not_checked() {
+    for (type_code, is_known) in [(44, false), (142, false), (Tensor::F32, true)] {
+        let tensor = Tensor { type_code, ..Tensor::new("output_norm.weight", &[32], Tensor::F32) };
+        let run = check(&Gguf::gpt2().with_tensors(&[tensor])).ok();
+        assert_eq!(run.text().contains(&format!("has the type {type_code}, which llama.cpp")), !is_known);
+    }
+}
+
+#[test]
+fn a_new_flag_of_another_type_does_not_load() {
+    for key in ["dna_auto_tags", "clean_spaces", "normalizer.nfc"] {
+        check(&Gguf::gpt2().set(key, 0).bytes()).exits(1).prints("must be bool");
+        check(&Gguf::gpt2().set(key, false).bytes()).ok();
+    }
+}
+
+#[test]
+fn a_scheme_of_never_is_named_as_the_reason_for_no_prefix() {
+    let never = Gguf::llama().set("metaspace.prepend_scheme", "never");
+    check(&never.clone().without("add_space_prefix").bytes()).exits(1).says("prepend_scheme = never is taken for");
+    assert!(!check(&never.set("add_space_prefix", false).bytes()).ok().stderr.contains("is taken for"));
 }

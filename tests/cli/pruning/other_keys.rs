@@ -17,13 +17,14 @@ fn prune(folder: &Folder, model: &[u8]) -> Run {
 #[test]
 fn parallel_lists_of_ids_are_kept_and_renumbered() {
     let (folder, key) = (Folder::new(), "llama.adapters.token_ids_activate");
-    let gguf = Gguf::gpt2().key(key, Value::numbers(I32, [-1, 500]));
+    let gguf = Gguf::gpt2().key(key, Value::numbers(I32, [-1, 500])).key("llama.vision.image_token_index", 500);
     prune(&folder, &gguf.with_tensors(&[embedding()])).ok();
     let small = Gguf::parse(&folder.read("small.gguf")).0;
     let id =
         small.items("tokens").iter().position(|text| *text == Value::String(gguf.tokens[500].text.clone())).unwrap();
     assert!(id < 500);
     assert_eq!(small.get(key), Some(&Value::numbers(I32, [-1, id as i32])));
+    assert_eq!(small.get("llama.vision.image_token_index"), Some(&Value::from(id as u32)));
 }
 
 #[test]
@@ -34,12 +35,15 @@ fn a_key_that_cannot_be_renumbered_is_refused_by_name() {
         ("llama.engram.pad_token_id", 2.into()),
         ("llama.audio_tokens", Value::numbers(I32, [500])),
         ("tokenizer.ggml.first_image", 500.into()),
+        ("llama.bos_id", 500.into()),
+        ("llama.image_token", 500.into()),
     ] {
         let folder = Folder::new();
         prune(&folder, &Gguf::gpt2().key(key, value).with_tensors(&[embedding()])).exits(1).says(key);
         assert!(!folder.path("small.gguf").exists());
     }
     let harmless = Gguf::gpt2().key("llama.token_shift_count", 2).key("llama.layer_ids", Value::numbers(I32, [1, 2]));
+    let harmless = harmless.key("llama.experts_per_token", 2).key("general.source.repo_id", "org/model");
     prune(&Folder::new(), &harmless.with_tensors(&[embedding()])).ok();
 }
 

@@ -139,7 +139,8 @@ impl Server {
         let mut command = folder.command(arguments);
         for (name, _) in std::env::vars_os() {
             let upper = name.to_string_lossy().to_uppercase();
-            if upper.ends_with("_PROXY") || ["HF_", "HUGGING", "GGUF2SPM_", "XDG_"].iter().any(|s| upper.starts_with(s))
+            if upper.ends_with("_PROXY")
+                || ["HF_", "HUGGING", "TRANSFORMERS_", "GGUF2SPM_", "XDG_"].iter().any(|s| upper.starts_with(s))
             {
                 command.env_remove(name);
             }

@@ -39,6 +39,11 @@ impl Parts<'_> {
             findings.push(Finding::warning(Code::EnginesDiffer, message));
             return false;
         }
+        if stages::strips_before_first_prefix(&self.stages) {
+            let message = "tokenizers 1.0 gives other ids to a text that starts with a space, because it puts \
+                           Metaspace's prefix there after the normalizer has removed that space; use tokenizers 0.23";
+            findings.push(Finding::warning(Code::EnginesDiffer, message));
+        }
         self.spell_defaults();
         self.stages != stages || self.model != model
     }
