@@ -127,6 +127,10 @@ def test_a_leading_space_keeps_the_prefix_of_the_first_word(testdata, tmp_path):
     gguf2spm.convert(testdata / "t5.gguf", tmp_path / "out.json", legacy=False, strict=True)
     expected = SentencePieceProcessor(model_file=str(testdata / "t5.model")).encode(texts)
     assert ids(tmp_path / "out.json", texts) == expected == current.encode("tokenizers", tmp_path / "out.json", texts)
+    texts += ["the</s>sea", "the</s> sea"]
+    assert gguf2spm.Tokenizer(testdata / "t5.gguf", legacy=False).encode_batch(texts) == ids(
+        tmp_path / "out.json", texts
+    )
 
 
 @pytest.mark.parametrize("strips_left", [False, True])
