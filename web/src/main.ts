@@ -24,17 +24,18 @@ function clear(heading: string): HTMLElement {
   return place;
 }
 
-function choicesView(source: Source, names: string[]): HTMLElement {
+/** With `original`, the chosen model is checked against that. */
+function choicesView(source: Source, names: string[], original?: Source): HTMLElement {
   const choice = (name: string) =>
     h(
       "li",
       {},
-      button(name.replace(/^hf:\/\/[^/]*\/[^/]*\//, ""), () => open({ ...source, name })),
+      button(name.replace(/^hf:\/\/[^/]*\/[^/]*\//, ""), () => open({ ...source, name }, original)),
     );
   return h(
     "section",
     { className: "card" },
-    h("h3", {}, "Choose a model"),
+    h("h3", {}, original ? "Check a model against this tokenizer" : "Choose a model"),
     h("ul", { className: "choices" }, ...names.map(choice)),
   );
 }
@@ -46,40 +47,49 @@ async function explain(engine: Engine, error: unknown, place: HTMLElement): Prom
     if (error instanceof Cancelled) throw error;
     const names = await engine.call("Looking for models", "models").catch(() => []);
     if (names.some((name) => name !== engine.source.name)) {
-      place.replaceChildren(...(names.length > 1 ? [] : [problem]), choicesView(engine.source, names));
+      // Someone who has named a quantization must learn why it was not opened.
+      const namesQuant = engine.source.files.length === 0 && /:[^/]+$/.test(engine.source.name);
+      place.replaceChildren(...(namesQuant ? [problem] : []), choicesView(engine.source, names));
       return;
     }
     place.replaceChildren(problem);
-    place.append(verdictView(engine, () => undefined, await engine.call("Checking the model", "check")));
+    place.append(verdictView(engine, () => undefined, { first: await engine.call("Checking the model", "check") }));
   } catch {
     place.replaceChildren(problem);
   }
 }
 
 async function open(source: Source, original?: Source): Promise<void> {
+  const pair = modelAndOriginal(source);
+  if (pair) return open(...pair);
   const place = clear(title(source));
   const engine = (current = new Engine(source));
   place.append(h("div", { className: "card waiting" }, "Reading the header…"));
   let summary;
   try {
     summary = await engine.call("Reading the header", "summary");
-    if (original) await engine.call("Reading the original", "setOriginal", original);
   } catch (error) {
     await explain(engine, error, place);
     return;
   }
-  // Of several files, a tokenizer's own come first, and the GGUF among them would get no verdict.
-  const pair = summary.inspection.format === "gguf" ? undefined : modelAndOriginal(source);
-  if (pair) return open(...pair);
+  const isModel = summary.inspection.format === "gguf";
+  let unread: unknown;
+  if (original) {
+    await engine.call("Reading the original", "setOriginal", original).catch((error: unknown) => (unread = error));
+  }
+  // In a folder, a tokenizer's own files come first, and a GGUF beside them would get no verdict.
+  const hasOthers = !isModel && source.files.length > 1;
+  const models = hasOthers ? await engine.call("Looking for models", "models").catch(() => []) : [];
   announce("The summary is ready.");
   // The views start their work in this order, so the verdict comes first.
   const refresh = () => {
     explore.refresh();
   };
-  const verdict = summary.inspection.format === "gguf" ? verdictView(engine, refresh) : undefined;
+  const verdict = isModel ? verdictView(engine, refresh, { unread }) : undefined;
   const explore = exploreView(engine, summary.inspection);
   const outputs = outputsView(engine, summary);
   place.replaceChildren(h("div", { className: "overview" }, verdict, summaryView(summary)), outputs, explore.view);
+  if (models.length > 0) place.prepend(choicesView(source, models, source));
 }
 
 function fail(heading: string, error: unknown): void {

@@ -12,11 +12,14 @@ function sourceOf(files: Source["files"]): Source | undefined {
   return name === undefined ? undefined : { name: others.length > 0 ? "." : name, files };
 }
 
-/** Loose files that are one GGUF and a tokenizer's files: the model, and its original. */
-export function modelAndOriginal({ name, files }: Source): [Source, Source] | undefined {
+/** For loose files with one GGUF model among them, whole or in shards: that model, and the others as its original. */
+export function modelAndOriginal({ name, files }: Source): [Source, Source | undefined] | undefined {
   const isModel = ({ path }: { path: string }) => /\.gguf$/i.test(path);
-  const [model, original] = [sourceOf(files.filter(isModel)), sourceOf(files.filter((file) => !isModel(file)))];
-  return name === "." && model?.files.length === 1 && original ? [model, original] : undefined;
+  const shards = files.filter(isModel);
+  const [first] = shards.map(({ path }) => path).toSorted();
+  const models = new Set(shards.map(({ path }) => path.replace(/-\d{5}(-of-\d{5}\.gguf)$/i, "$1")));
+  if (name !== "." || first === undefined || models.size > 1) return undefined;
+  return [{ name: first, files: shards }, sourceOf(files.filter((file) => !isModel(file)))];
 }
 
 export function picked(files: Iterable<File>): Source | undefined {
@@ -54,7 +57,9 @@ export async function dropped(transfer: DataTransfer): Promise<Source | undefine
 
 /** A URL or an address on the Hub, for which `org/repo` is short. */
 export function typed(text: string): Source | undefined {
-  const address = text.trim().replace(/^["'<](.*)["'>]$/, "$1");
+  const unquoted = text.trim().replace(/^["'<](.*)["'>]$/, "$1");
+  // The Hub's download links end so. A command cannot show a query, and needs none there.
+  const address = unquoted.replace(/(\/resolve\/[^?]*)\?download=true$/, "$1");
   const isWhole = /^((https?|hf):\/\/|(www\.)?(huggingface|hf)\.co\/)\S/i.test(address);
   if (!isWhole && !/^\w[\w.-]*\/[\w.-]+([:@/]\S*)?$/.test(address)) return undefined;
   return { name: isWhole ? address : `hf://${address}`, files: [] };

@@ -85,6 +85,35 @@ test("an original changes the verdict, and one that cannot be read changes nothi
 test("a GGUF that comes with a tokenizer's file is checked against it", async ({ page }) => {
   await open(page, [testdata("llama.gguf"), scratch("tokenizer.model", readFileSync(testdata("llama.model")))]);
   await expect(region(page, "Verdict")).toContainText(/Faulty.*check llama.gguf --against tokenizer.model/);
+  await open(page, [testdata("llama.gguf"), testdata("gpt2.json")]);
+  await expect(region(page, "Verdict")).toContainText(/Not this model’s original.*--against gpt2.json/);
+  await open(page, [testdata("gpt2.gguf"), testdata("text.txt")]);
+  await expect(region(page, "Verdict")).toContainText(/Sound.*The original cannot be opened.*text.txt/);
+
+  copyFileSync(testdata("llama.gguf"), scratch("both/model.gguf"));
+  copyFileSync(testdata("llama.model"), scratch("both/tokenizer.model"));
+  await open(page, scratch("both"), "Choose a folder");
+  await press(page, "both/model.gguf");
+  await expect(region(page, "Verdict")).toContainText(/Faulty.*check both\/model.gguf --against both/);
+});
+
+test("a command names the first of some loose shards, and never writes over its input", async ({ page }) => {
+  const shards = [2, 1].map((number) => scratch(`m-0000${number}-of-00002.gguf`, readFileSync(SAMPLE)));
+  await open(page, shards);
+  await expect(region(page, "Summary")).toContainText("gguf2spm inspect m-00001-of-00002.gguf");
+
+  await open(page, scratch("tokenizer.json", readFileSync(testdata("gpt2.json"))));
+  const bytes = await download(page, "Download tokenizer.json");
+  shell(await region(page, "Downloads").getByText("--to json").innerText());
+  expect(bytes.equals(readFileSync(scratch("converted/tokenizer.json")))).toBe(true);
+});
+
+test("a fault that needs a flag shows the command with it", async ({ page }) => {
+  gguf2spm("fix", SAMPLE, "-o", scratch("fixed.gguf"));
+  const broken = readFileSync(scratch("fixed.gguf"), "latin1").replace("{% endfor %}", "{% endif  %}");
+  await open(page, scratch("broken.gguf", Buffer.from(broken, "latin1")));
+  await press(page, "Mend the model");
+  await expect(region(page, "Verdict")).toContainText(/cannot mend.*gguf2spm fix broken.gguf.*--chat-template FILE/);
 });
 
 test("a model is mended from its original", async ({ page }) => {

@@ -26,6 +26,7 @@ test("only a URL's header is downloaded, and the mended model streams to disk", 
   await expect(region(page, "Verdict")).toContainText("Mended");
   expect(host.sent.bytes).toBe(4 << 20);
   await expect(page.locator("#result")).not.toContainText("secret");
+  await expect(region(page, "Summary")).toContainText("Put the URL’s query in the place of");
 
   // No test can answer the browser's dialog, so the file goes to the site's private folder.
   await page.evaluate(async () => {
@@ -63,6 +64,10 @@ test("a repository is read as the command reads it, and offers its models", asyn
   await openAddress(page, "hf://org/quants:q4_k_m");
   await expect(summary).toContainText("SentencePiece BPE");
   await expect(region(page, "Verdict")).toContainText("gguf2spm check hf://org/quants:q4_k_m");
+  await openAddress(page, "org/quants:Q2_K");
+  await expect(page.locator("#result")).toContainText(/cannot be opened.*Choose a model/);
+  await openAddress(page, `${host.url}/org/quants/resolve/main/m-Q8_0.gguf?download=true`);
+  await expect(summary).toContainText(/Unigram.*m-Q8_0.gguf(?!\?)/);
   await openAddress(page, `${host.url}/org/quants/blob/main/m-F16.gguf`);
   await expect(summary).toContainText("Byte-level BPE");
 

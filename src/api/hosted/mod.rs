@@ -116,7 +116,10 @@ impl Session {
         let mut output = Output::new(&input, format)?;
         measure(&mut output, Some(Path::new(name)));
         let (names, contents): (Vec<_>, _) = with_checksums(output.files()?).into_iter().unzip();
-        let flags = format!("--to {} -o {name}{}", format.name(), if approximate { " --approximate" } else { "" });
+        // The command never writes over its input.
+        let is_taken = self.host.files().iter().any(|(path, _)| Path::new(path).starts_with(name));
+        let path = if is_taken { format!("converted/{name}") } else { name.to_owned() };
+        let flags = format!("--to {} -o {path}{}", format.name(), if approximate { " --approximate" } else { "" });
         let report = json!({
             "name": name,
             "is_folder": format.writer().is_folder,

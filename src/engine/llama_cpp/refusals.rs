@@ -32,7 +32,7 @@ pub(crate) fn of(header: &Header) -> Result<Vec<Refusal>> {
     found.extend(arrays(header, &vocab, &label));
 
     if !header.has(names::MODEL) {
-        found.push(Refusal::new(names::MODEL, "it is missing".into()));
+        found.push(Refusal::new(names::MODEL, "this key is missing".into()));
     } else if label.is_empty() {
         found.push(Refusal::new(names::MODEL, "it is empty".into()));
     }
@@ -41,7 +41,7 @@ pub(crate) fn of(header: &Header) -> Result<Vec<Refusal>> {
     found.extend(text(names::PREPEND_SCHEME).and_then(|scheme| refused_scheme(&scheme, &label, pre.as_deref())));
     let may_lack_merges = pre.and_then(|name| PreTokenizer::named(&name)).is_some_and(|pre| pre.has(IDS_ARE_RANKS));
     if [GPT2.name, GEMMA4.name].contains(&&*label) && !header.has(names::MERGES) && !may_lack_merges {
-        found.push(Refusal::new(names::MERGES, "it is missing".into()));
+        found.push(Refusal::new(names::MERGES, "this key is missing".into()));
     }
 
     let (index, mut duplicates) = Index::with_duplicates(&vocab);

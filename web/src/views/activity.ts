@@ -24,6 +24,8 @@ export function startActivity(label: string, cancel: () => void) {
     },
     end() {
       removeEventListener("keydown", onKey);
+      // The keyboard would otherwise start again at the top of the page.
+      if (bar.contains(document.activeElement)) byId("result").querySelector("h2")?.focus();
       bar.remove();
     },
   };

@@ -70,13 +70,14 @@ function planView(engine: Engine, mended: Result<"fix">): Child[] {
   ];
 }
 
-export function mendView(engine: Engine): HTMLElement {
+/** `command` is the one that the check advises. It can have flags that the page lacks. */
+export function mendView(engine: Engine, command: string): HTMLElement {
   const place = h("div", { className: "stack tight" });
   async function mend() {
     try {
       fill(place, ...planView(engine, await engine.call("Mending the header", "fix")));
     } catch (error) {
-      fill(place, problemView(error, "The model cannot be mended", mend));
+      fill(place, problemView(error, "The page cannot mend this model", mend), commandView(command));
     }
   }
   const hint = h("span", { className: "muted" }, "You see the changes first, and then download a copy.");

@@ -6,7 +6,7 @@ import { size } from "../format.js";
 import { saveBlob } from "../save.js";
 import { announce } from "./activity.js";
 import { button, fill, h } from "./dom.js";
-import { commandView, findingsView, problemView, prose } from "./parts.js";
+import { commandView, findingsView, notice, problemView, prose } from "./parts.js";
 
 const USERS: Record<Format, string> = {
   spm: "SentencePiece",
@@ -76,5 +76,13 @@ function rowView(engine: Engine, { format, name: path, refusal }: Output, { insp
 export function outputsView(engine: Engine, summary: Summary): HTMLElement {
   const ordered = summary.outputs.toSorted((a, b) => Number(a.refusal !== null) - Number(b.refusal !== null));
   const rows = h("ul", {}, ...ordered.map((output) => rowView(engine, output, summary)));
-  return h("section", { className: "card", ariaLabel: "Downloads" }, h("h3", {}, "Download the tokenizer"), rows);
+  const hint = "The page has no overrides. If one such as `--pre` helps, the command names it.";
+  const advice = ordered.every(({ refusal }) => refusal !== null) && notice("note", ...prose(hint));
+  return h(
+    "section",
+    { className: "card", ariaLabel: "Downloads" },
+    h("h3", {}, "Download the tokenizer"),
+    advice,
+    rows,
+  );
 }

@@ -38,7 +38,7 @@ export function problemView(error: unknown, heading: string, retry?: () => unkno
     "bad",
     h("strong", {}, heading),
     h("p", {}, file && h("code", {}, file), file && ": ", ...prose(known?.reason ?? String(error))),
-    known?.remedy && h("p", {}, ...prose(known.remedy)),
+    known?.remedy && h("p", {}, ...prose(known.remedy.replace(/^check the path$/, "choose another file"))),
     (error instanceof TokenizerError ? error.problem.kind === "Io" : true) && again && h("p", {}, again),
   );
   view.role = "alert";
@@ -87,7 +87,10 @@ export function commandView(command: string): HTMLElement {
     }, 2000);
   }
   const copier = button("Copy", copy, { icon: "copy", className: "quiet", name: "Copy the command" });
-  return h("div", { className: "command" }, code, copier);
+  const view = h("div", { className: "command" }, code, copier);
+  if (!command.includes("?…'")) return view;
+  const hint = "Put the URL’s query in the place of “…”. It is left out, because it can grant access.";
+  return h("div", { className: "stack tight" }, view, h("p", { className: "muted" }, hint));
 }
 
 /** Runs `work` at once, or after the run that is under way. Of the calls that come meanwhile, one is kept. */

@@ -40,6 +40,7 @@ function reportView(engine: Engine, checked: Checked): Child[] {
         ]
       : [`Faulty: ${counted(faults.length, "fault")}`, "llama.cpp does not run this file as the model was trained."];
   announce(`${headline}. ${meaning}`);
+  const command = faults.find(({ fix }) => fix !== null)?.fix;
   const tone = sound ? "good" : "bad";
   return [
     h(
@@ -49,7 +50,7 @@ function reportView(engine: Engine, checked: Checked): Child[] {
       h("div", {}, h("h3", {}, headline), h("p", {}, meaning)),
     ),
     ...faults.map(faultView),
-    faults.some(({ fix }) => fix !== null) && mendView(engine),
+    command && faults.every(({ code }) => code !== "cut-off") && mendView(engine, command),
     others.length + checked.findings.length > 0 &&
       h(
         "div",
@@ -60,8 +61,15 @@ function reportView(engine: Engine, checked: Checked): Child[] {
   ];
 }
 
-/** `onChange` is called when the model is held to another tokenizer. Without `first`, the check starts at once. */
-export function verdictView(engine: Engine, onChange: () => void, first?: Checked): HTMLElement {
+interface Start {
+  /** Without it, the check starts at once. */
+  first?: Checked;
+  /** Why the files that came with the model are not its original. */
+  unread?: unknown;
+}
+
+/** `onChange` is called when the model is held to another tokenizer. */
+export function verdictView(engine: Engine, onChange: () => void, { first, unread }: Start): HTMLElement {
   const [report, original, trouble] = [
     h("div", { className: "stack" }),
     h("div"),
@@ -132,6 +140,7 @@ export function verdictView(engine: Engine, onChange: () => void, first?: Checke
 
   if (first) show(first);
   else void check();
+  if (unread) complain(unread);
   showOriginal();
   return h("section", { className: "card verdict", ariaLabel: "Verdict" }, report, original, trouble, command);
 }
