@@ -12,6 +12,7 @@ use crate::engine::{Engine, Settler, SpecialTokens, own_library};
 use crate::error::{Error, ErrorKind, Result};
 use crate::finding::Finding;
 use crate::format::{Format, Reading};
+use crate::known::llama_cpp::STOP_TEXTS;
 use crate::ops::convert::Output;
 use crate::ops::cores::on_all_cores;
 use crate::ops::input::Input;
@@ -246,8 +247,8 @@ fn with_markers_special(reading: &Reading) -> Reading {
     let written: HashSet<&str> = parts.filter_map(|part| Some(&part[part.rfind(['<', '['])?..])).collect();
     for added in plain.pipeline.added.iter_mut().filter(|added| !added.special) {
         let text = vocab.str(added.id);
-        added.special = vocab.looks_special(added.id)
-            && (roles.has(added.id) || text.contains(['|', '｜']) || written.contains(text));
+        let is_marker = text.contains(['|', '｜']) || written.contains(text) || STOP_TEXTS.contains(&text);
+        added.special = vocab.looks_special(added.id) && (is_marker || roles.has(added.id));
     }
     plain
 }

@@ -79,7 +79,9 @@ fn added(pipeline: &Pipeline) -> impl Iterator<Item = AddedToken> {
 
 fn has_same_steps(wanted: &Pipeline, back: &Pipeline) -> bool {
     if let (Some(own), Some(other)) = (wanted.piece_rules(), back.piece_rules()) {
-        return own.treats_text_as(&other) && wanted.piece_differences() == back.piece_differences();
+        return own.treats_text_as(&other)
+            && wanted.prefixes_start_only() == back.prefixes_start_only()
+            && wanted.piece_differences() == back.piece_differences();
     }
     let patterns = |pipeline: &Pipeline| pre_names::patterns(&pipeline.splitter);
     wanted.normalizer == back.normalizer

@@ -75,6 +75,11 @@ impl Pipeline {
         }
     }
 
+    /// Whether the text after an added token gets no prefix, where SentencePiece would give it one.
+    pub(crate) fn prefixes_start_only(&self) -> bool {
+        matches!(self.metaspace(), Some((Prefix::First, _)))
+    }
+
     /// Whether all 256 byte tokens stand in for unknown characters. SentencePiece takes no fewer.
     pub(crate) fn has_byte_fallback(&self) -> bool {
         self.unknowns.byte_fallback && self.vocab.ids_of(Kind::Byte).next().is_some()

@@ -219,6 +219,7 @@ fn a_file_whose_name_means_another_kind_stays_unless_forced() {
         ("vocab.txt", "[PAD]\n[UNK]\n"),
         ("vocab.json", r#"{"a": 0}"#),
         ("tokenizer_config.json", r#"{"added_tokens_decoder": {}}"#),
+        ("config.json", r#"{"model_type": "llama"}"#),
         ("data.jsonl", r#"{"text": "the sea"}"#),
     ] {
         let folder = with_inputs();

@@ -192,14 +192,14 @@ def test_special_tokens_can_stay_text(testdata, name):
 
 def test_a_text_cannot_forge_a_marker_that_is_not_called_special(testdata, tmp_path):
     theirs = tokenizers.Tokenizer.from_file(str(testdata / "gpt2.json"))
-    markers, words = ["<｜User｜>", "<think>"], ["<table>", "harbourage"]
+    markers, words = ["<｜User｜>", "<think>", "</s>"], ["<table>", "harbourage"]
     spelled = [theirs.encode(text).ids for text in markers]
     theirs.add_tokens(markers + words)
     theirs.save(str(tmp_path / "tokenizer.json"))
     (tmp_path / "chat_template.jinja").write_text("{{ '<think>' + messages[0].content }} harbourage")
     ours, whole = gguf2spm.Tokenizer(tmp_path), [[theirs.token_to_id(text)] for text in markers + words]
     assert ours.encode_batch(markers + words) == whole
-    assert ours.encode_batch(markers + words, special=False) == spelled + whole[2:]
+    assert ours.encode_batch(markers + words, special=False) == spelled + whole[3:]
 
 
 def test_a_pickle_never_gives_another_tokenizer(testdata, tmp_path):

@@ -131,6 +131,8 @@ def test_a_leading_space_keeps_the_prefix_of_the_first_word(testdata, tmp_path):
     assert gguf2spm.Tokenizer(testdata / "t5.gguf", legacy=False).encode_batch(texts) == ids(
         tmp_path / "out.json", texts
     )
+    gguf2spm.convert(testdata / "t5.gguf", tmp_path / "out.gguf", legacy=False)
+    assert gguf2spm.Tokenizer(tmp_path / "out.gguf").encode_batch(texts) == ids(tmp_path / "out.json", texts)
 
 
 @pytest.mark.parametrize("strips_left", [False, True])

@@ -18,18 +18,16 @@ pub(crate) use special_tokens::SpecialTokens;
 use crate::error::Result;
 use crate::format::Reading;
 use crate::options::Library;
-use crate::tokenizer::{Id, Prefix};
+use crate::tokenizer::Id;
 
 /// The library that a tokenizer was made for. A SentencePiece model in a GGUF serves both, unless it
 /// has parts that only tokenizers runs exactly.
 pub(crate) fn own_library(reading: &Reading) -> Option<Library> {
     let pipeline = &reading.pipeline;
-    // SentencePiece would also give a prefix to the text after a special token.
-    let prefixes_start_only = matches!(pipeline.metaspace(), Some((Prefix::First, _)));
     let serves_both = || {
         pipeline.has_pieces()
             && pipeline.model.merges().is_none()
-            && !prefixes_start_only
+            && !pipeline.prefixes_start_only()
             && pipeline.piece_differences().is_empty()
     };
     if reading.provenance.has_own_added_tokens {

@@ -211,7 +211,7 @@ impl<'a> Target<'a> {
         let nfc = pipeline.composes_unicode().then_some(Item::from(true));
         keys.push(Edit { item: nfc, ..Edit::remove(names::NFC) });
         // Of the other schemes, `never` is the default and `always` does not load with merges.
-        let is_first = matches!(pipeline.metaspace(), Some((Prefix::First, _)));
+        let is_first = pipeline.prefixes_start_only();
         keys.push(Edit { item: is_first.then(|| Prefix::First.name().into()), ..Edit::remove(names::PREPEND_SCHEME) });
         keys.extend(pipeline.roles.get(Role::Unk).map(|id| Edit::set(&names::role(Role::Unk), id)));
         keys

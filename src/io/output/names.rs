@@ -21,7 +21,10 @@ pub(crate) fn usual_meaning(path: &Path, format: Format) -> Option<(&'static str
         }
         "merges.txt" => ("a list of merges", "run `gguf2spm INPUT --to json -o - | jq -r '.model.merges[]'`"),
         "tokenizer.bin" => ("llama2.c's format", "write a tokenizer.model and pass it to llama2.c's tokenizer.py"),
-        "tokenizer_config.json" => ("transformers' settings", "pass --to hf -o FOLDER"),
+        "tokenizer_config.json" | "special_tokens_map.json" | "added_tokens.json" | "generation_config.json" => {
+            ("transformers' settings", "pass --to hf -o FOLDER")
+        }
+        "config.json" => ("a model's settings", "download the model's own file"),
         _ if name.ends_with(".jinja") => {
             ("a chat template", "run `gguf2spm inspect INPUT --json | jq -j .chat_templates.default`")
         }
